@@ -1,0 +1,1 @@
+"""From transcripts and documents to thoughts: readers, redaction, salience and supersession."""

@@ -1,0 +1,82 @@
+"""What readers give and extraction takes: a conversation, in the same form for every agent."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Role = Literal["user", "assistant"]
+
+# Everything that ck-node injects or returns sits between these tags. Readers drop it, so it is never captured.
+BLOCK_OPEN = "<ck-memory>"
+BLOCK_CLOSE = "</ck-memory>"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message of dialogue. `id` is the client's own, and survives a fork or a rewritten file."""
+
+    id: str
+    role: Role
+    text: str
+    at: float  # seconds since the epoch; 0 if the transcript does not say
+    branch: str = ""
+    context_tokens: int = 0  # how full the agent's window was, if known
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """One tool call. It holds no output and no file contents."""
+
+    id: str
+    kind: Literal["read", "edit", "command", "other"]
+    at: float
+    paths: tuple[str, ...] = ()
+    command: str = ""
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The tokens of one model response. `input` leaves out cache reads and writes, for every agent."""
+
+    id: str
+    at: float
+    model: str
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    window: int = 0  # the model's context window, if the transcript says
+
+
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """The agent's context was summarised here. The summary is no dialogue."""
+
+    id: str
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """Which conversation a transcript holds."""
+
+    agent: Literal["claude", "codex", "opencode"]
+    conversation: str
+    cwd: str = ""
+    parent: str = ""
+    relation: Literal["", "fork", "resume", "subagent"] = ""
+    branch: str = ""
+    commit: str = ""
+
+
+Event = Turn | Action | Usage | Compaction
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A bounded run of one conversation's events, and the cursor from which to read on after it."""
+
+    header: Header
+    events: list[Event]
+    cursor: str  # opaque, holds no text of the conversation
+    skipped: list[str] = field(default_factory=list)  # records that could not be read: where and why, never text

@@ -1,0 +1,1 @@
+"""Finding thoughts again: indexes, graph expansion, reranking, heat, packing and the code skeleton."""
