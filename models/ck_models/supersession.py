@@ -1,0 +1,115 @@
+"""The cross-encoder that reads an older and a newer thought together, and the inputs that it is trained and run on."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from ck_models.runtime import WEIGHTS, ModelError, open_session
+
+LABELS = ("replaces", "restates", "refines", "unrelated")  # the order of the model's outputs
+MAX_SIDE_TOKENS = 94
+MAX_SIDE_CHARS = 2000  # bounds the tokenizer's work; far more than MAX_SIDE_TOKENS can hold
+STEM_CHARS = 5
+
+# Each token is marked with how its word stands to the other text. A small model is slow to learn that by itself.
+# The marks travel in the segment ids (side + 2 * mark), so the network stays a plain BERT with more segments.
+ABSENT, SAME_WORD, SAME_STEM, OTHER_NUMBER, SAME_PHRASE = range(5)
+SEGMENTS = 10
+
+Row = tuple[list[int], list[int]]  # token ids and segment ids
+
+
+class PairTokenizer:
+    def __init__(self, path: Path = WEIGHTS / "tokenizer.json") -> None:
+        try:
+            self._tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
+        except Exception as error:  # tokenizers raises plain Exception
+            raise ModelError(f"cannot load {path.name}: {error}") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._start, self._end, self._unknown = map(self._tokenizer.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
+
+    def row(self, older: str, newer: str) -> Row:
+        (old_ids, old_words), (new_ids, new_words) = self._words(older), self._words(newer)
+        ids, segments = [self._start], [0]
+        for side, (pieces, marks) in enumerate(
+            [(old_ids, _marks(old_words, new_words)), (new_ids, _marks(new_words, old_words))]
+        ):
+            marked = [(token, side + 2 * mark) for word, mark in zip(pieces, marks, strict=True) for token in word]
+            ids += [token for token, _ in marked[:MAX_SIDE_TOKENS]] + [self._end]
+            segments += [segment for _, segment in marked[:MAX_SIDE_TOKENS]] + [side]
+        return ids, segments
+
+    def reads_whole(self, text: str) -> bool:
+        """False if the model would miss part of the text: it is cut short, or has words outside the vocabulary."""
+        tokens = [token for word in self._words(text)[0] for token in word]
+        return len(text) <= MAX_SIDE_CHARS and len(tokens) <= MAX_SIDE_TOKENS and self._unknown not in tokens
+
+    def _words(self, text: str) -> tuple[list[list[int]], list[str]]:
+        # Backticks and bold are typography. Lone surrogates would make the tokenizer raise.
+        text = text[:MAX_SIDE_CHARS].replace("`", "").replace("**", "").encode(errors="replace").decode()
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        pieces: list[list[int]] = []
+        words: list[str] = []
+        for token, piece in zip(encoding.ids, encoding.tokens, strict=True):
+            if piece.startswith("##") and words:
+                pieces[-1].append(token)
+                words[-1] += piece[2:]
+            else:
+                pieces.append([token])
+                words.append(piece)
+        return pieces, words
+
+
+def _stem(word: str) -> str:
+    for ending in ("ing", "ed", "es", "s", "e"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            return word[: -len(ending)][:STEM_CHARS]
+    return word[:STEM_CHARS]
+
+
+def _marks(words: list[str], other: list[str]) -> list[int]:
+    known, stems, phrases = set(other), set(map(_stem, other)), set(itertools.pairwise(other))
+    marks = []
+    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+        if word in known:
+            marks.append(SAME_PHRASE if (before, word) in phrases or (word, after) in phrases else SAME_WORD)
+        elif any(character.isdigit() for character in word):
+            marks.append(OTHER_NUMBER)
+        else:
+            marks.append(SAME_STEM if _stem(word) in stems else ABSENT)
+    return marks
+
+
+def padded(rows: Sequence[Row]) -> dict[str, NDArray[np.int64]]:
+    shape = (len(rows), max(len(ids) for ids, _ in rows))
+    inputs = {name: np.zeros(shape, np.int64) for name in ("input_ids", "attention_mask", "token_type_ids")}
+    for index, (ids, segments) in enumerate(rows):
+        inputs["input_ids"][index, : len(ids)] = ids
+        inputs["attention_mask"][index, : len(ids)] = 1
+        inputs["token_type_ids"][index, : len(ids)] = segments
+    return inputs
+
+
+class CrossEncoder:
+    """Raises ModelError if the weights cannot be loaded or run. Safe to call from several threads."""
+
+    def __init__(self, folder: Path = WEIGHTS) -> None:
+        self.tokenizer = PairTokenizer(folder / "tokenizer.json")
+        self._session: Any = open_session(folder / "supersession.onnx")
+
+    def probabilities(self, older: str, newer: str) -> dict[str, float]:
+        # One pair a run: int8 activations are scaled per batch, so a batch would make a verdict depend on its company.
+        try:
+            logits = self._session.run(None, padded([self.tokenizer.row(older, newer)]))[0][0]
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise ModelError(f"cannot run supersession.onnx: {' '.join(str(error).split())[:200]}") from error
+        if logits.shape != (len(LABELS),):
+            raise ModelError("supersession.onnx is not the supersession model")
+        odds = np.exp(logits - logits.max())
+        return dict(zip(LABELS, (odds / odds.sum()).tolist(), strict=True))
