@@ -1,0 +1,118 @@
+"""Text to search terms. Indexing, querying and reranking all cut text here, so they agree on what a word is."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+MAX_TERM_CHARACTERS = 96
+CACHED_CHUNKS = 32_768
+SHORT_HASH_CHARACTERS = 7  # git's abbreviation
+
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about after again all also am an and any are as at be because been before being both but by can could
+        did do does doing done each for from had has have having he her here hers him his how i if in into is it its
+        just me more most my no nor not of on once only or other our ours own same she should so some such than that
+        the their theirs them then there these they this those through to too until us very was we were what when
+        where which while who whom whose why will with would you your yours s t d m ll re ve""",
+    )
+)
+
+# The stemmer handles regular endings only, and questions ask "did we choose" about "we chose".
+_IRREGULAR = dict(
+    re.findall(
+        r"(\w+)>(\w+)",
+        """ate>eat became>become began>begin begun>begin bought>buy broke>break broken>break brought>bring built>build
+        came>come caught>catch children>child chose>choose chosen>choose drawn>draw drew>draw driven>drive drove>drive
+        fell>fall felt>feel flew>fly forgot>forget forgotten>forget found>find froze>freeze frozen>freeze gave>give
+        given>give gone>go got>get grew>grow grown>grow heard>hear held>hold hid>hide hidden>hide hung>hang
+        indices>index kept>keep knew>know known>know led>lead lost>lose made>make meant>mean met>meet paid>pay
+        ran>run rebuilt>rebuild rewritten>rewrite rewrote>rewrite said>say sang>sing saw>see seen>see sent>send
+        shown>show slept>sleep sold>sell spent>spend spoke>speak taken>take taught>teach thought>think threw>throw
+        thrown>throw told>tell took>take went>go won>win written>write wrote>write""",
+    )
+)
+
+_CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"  # and Thai: no spaces either
+_UNSPACED = re.compile(f"([{_CJK}]+)")
+_LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are marks, which \w leaves out
+_NAME = re.compile(rf"{_LETTER}+(?:(?:[-./\\@]|::|->){_LETTER}+)*(?:\+\+|#)?")
+_WORD = re.compile(rf"{_LETTER}+")
+_PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
+_OPERATOR = re.compile(r"[-+*/%&|^<>=!?:~]{2,3}")
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{8,}")
+_CONTRACTION = re.compile(r"(?i)\b(?:can|won)['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
+
+_stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
+_stemming = threading.Lock()  # an analyzer serves one caller at a time
+
+
+def tokens(text: str) -> list[str]:
+    """Stems, whole identifiers and paths with their parts, flags, operators and CJK bigrams.
+
+    Stop words and other punctuation count only in a text that holds nothing else.
+    """
+    chunks = text.split()
+    found = list(chain.from_iterable(map(_terms_of, chunks)))
+    return found or [chunk.lower().encode(errors="replace").decode()[:MAX_TERM_CHARACTERS] for chunk in chunks]
+
+
+def is_exact(term: str) -> bool:
+    """Whether the term is an identifier, a path, a number or the like, which no other wording stands in for."""
+    return not term.isalpha()
+
+
+def drop_cached_text() -> None:
+    _cached_terms.cache_clear()
+
+
+def _terms_of(chunk: str) -> tuple[str, ...]:
+    return _cached_terms(chunk) if len(chunk) <= MAX_TERM_CHARACTERS else tuple(_cut(chunk))
+
+
+@lru_cache(CACHED_CHUNKS)
+def _cached_terms(chunk: str) -> tuple[str, ...]:
+    return tuple(_cut(chunk))
+
+
+def _cut(chunk: str) -> Iterator[str]:
+    chunk = _CONTRACTION.sub("", unicodedata.normalize("NFKC", chunk))
+    if _OPERATOR.fullmatch(bare := chunk.strip("`'\",.()")) and bare.strip("-*"):
+        yield bare
+    for i, run in enumerate(_UNSPACED.split(chunk)):
+        if i % 2:
+            yield from (run[j : j + 2] for j in range(max(1, len(run) - 1)))
+        else:
+            yield from (flag.lower()[:MAX_TERM_CHARACTERS] for flag in _FLAG.findall(run))
+            for name in _NAME.findall(run):
+                yield from (term[:MAX_TERM_CHARACTERS] for term in _cut_name(name))
+
+
+def _cut_name(name: str) -> Iterator[str]:
+    words = _WORD.findall(name)
+    if words != [name]:
+        path = name.lower().replace("\\", "/")
+        yield path
+        if "/" in path and "." in (file := path.rpartition("/")[2]):
+            yield file
+    for word in words:
+        parts = [part.lower() for part in _PART_BOUNDARY.split(word) if part]
+        if len(parts) > 1:
+            yield _stem("".join(parts))  # getUserName, get_user_name and getusername are one term
+        for part in parts:
+            if _HASH.fullmatch(part):
+                yield from (part, part[:SHORT_HASH_CHARACTERS])
+            elif part not in STOP_WORDS:
+                yield _stem(part)
+
+
+def _stem(word: str) -> str:
+    with _stemming:
+        return "".join(_stemmer.analyze(_IRREGULAR.get(word, word[:MAX_TERM_CHARACTERS])))
