@@ -1,0 +1,141 @@
+"""Turns salient sentences into findings: each stands alone, and says once what the conversation said several times.
+
+Merging errs towards keeping two findings. A change of mind that is merged away is lost, whereas a restatement that
+gets through is still caught by supersession.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ck_extraction.dialogue import Turn
+from ck_extraction.mentions import mentions
+from ck_extraction.reasons import reasons
+from ck_extraction.salience import THRESHOLD, Verdict
+from ck_extraction.script import Said
+from ck_extraction.sentences import joined
+from ck_extraction.standalone import assents, widened
+from ck_extraction.wording import disagree, overlap, stems
+
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]  # rows of unit length
+
+FEWEST_STEMS = 2
+SAME_WORDS = 0.75  # overlap at which two texts restate each other
+SAME_MEANING = 0.72  # cosine at which they do, given `SOME_WORDS`
+SOME_WORDS = 0.45
+NEAR_EXCHANGES = 1  # a proposal, its confirmation and the summary lie this close
+NEAR_SENTENCES = 300
+AGENT_TRUST = 0.85  # what the user said outranks what the agent said
+
+_CHANGE = re.compile(r"\b(?:actually|instead|rather|switch\w*|revert\w*|no longer|scratch that|second thought)", re.I)
+_NAME = re.compile(r"(?<=[\w,] )(?:[A-Z]\w+|\w+_\w+|[a-z]+[A-Z]\w+)")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    text: str
+    kind: str
+    confidence: float  # salience, lowered if only the agent said it
+    salience: float
+    turn: Turn
+    spans: tuple[tuple[str, int], ...]  # (turn id, sentence index), best first; later ones may lie in earlier turns
+    by_user: bool  # the user said it, or agreed to it
+    reasons: tuple[tuple[str, str], ...] = ()  # ("because" or "instead_of", the speaker's words)
+    files: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    at: int
+    said: Said
+    verdict: Verdict
+    parts: list[int]
+    text: str
+    stems: frozenset[str]
+
+
+def findings(script: Sequence[Said], verdicts: Sequence[Verdict], embed: Embed | None = None) -> list[Finding]:
+    """In the order said."""
+    candidates = _candidates(script, verdicts)
+    vectors = embed([candidate.text for candidate in candidates]) if embed and len(candidates) > 1 else None
+    groups: dict[int, list[_Candidate]] = {}  # by the index of the candidate that speaks for the group
+    for i in sorted(range(len(candidates)), key=lambda i: -_rank(candidates[i])):
+        for j in range(max(0, i - NEAR_SENTENCES), min(len(candidates), i + NEAR_SENTENCES)):
+            if j in groups and _same(candidates[j], candidates[i], 0 if vectors is None else vectors[i] @ vectors[j]):
+                groups[j].append(candidates[i])
+                break
+        else:
+            groups[i] = [candidates[i]]
+    return [_finding(script, groups[i]) for i in sorted(groups)]
+
+
+def _candidates(script: Sequence[Said], verdicts: Sequence[Verdict]) -> list[_Candidate]:
+    candidates = []
+    for at, (said, verdict) in enumerate(zip(script, verdicts, strict=True)):
+        if not said.new or verdict.salience < THRESHOLD:
+            continue
+        parts = widened(script, verdicts, at)
+        text = joined([script[i].sentence for i in parts])
+        if len(stems(text)) >= FEWEST_STEMS:
+            candidates.append(_Candidate(at, said, verdict, parts, text, stems(text)))
+    return candidates
+
+
+def _rank(candidate: _Candidate) -> float:
+    asks = candidate.said.text.endswith("?")
+    return candidate.verdict.salience + 0.5 * candidate.verdict.lead + 0.3 * (candidate.said.by_user and not asks)
+
+
+def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
+    if other.at in best.parts or best.text == other.text:
+        return True
+    first, second = sorted((best, other), key=lambda candidate: candidate.at)
+    if second.said.exchange - first.said.exchange > NEAR_EXCHANGES:
+        return False
+    shared = overlap(best.stems, other.stems)
+    if shared < SOME_WORDS or (shared < SAME_WORDS and cosine < SAME_MEANING) or disagree(best.text, other.text):
+        return False
+    if _CHANGE.search(second.text) and not _CHANGE.search(first.text) and second.said.by_user:
+        return False
+    if first.said.turn is second.said.turn or (first.said.by_user and second.said.by_user):
+        # Lists and rules run in parallel ("never log tokens", "never log passwords"): alike, and not the same.
+        return other.stems <= best.stems
+    return not (_names_beyond(best, other) and _names_beyond(other, best))
+
+
+def _names_beyond(one: _Candidate, other: _Candidate) -> bool:
+    return any(not stems(name) <= other.stems for name in _NAME.findall(one.text))
+
+
+def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding:
+    best = group[0]
+    places = dict.fromkeys([member.at for member in group] + best.parts)
+    votes: dict[str, float] = Counter()
+    for member in group:
+        for kind, share in member.verdict.kinds.items():
+            votes[kind] += share * member.verdict.salience * (2 if member is best else 1)
+    salience = max(member.verdict.salience for member in group)
+    by_user = any(member.said.by_user for member in group) or _agreed(script, best)
+    files, symbols = mentions("\n".join(script[i].written for i in places))
+    return Finding(
+        text=best.text,
+        kind=max(votes, key=votes.__getitem__),
+        confidence=salience if by_user else salience * AGENT_TRUST,
+        salience=salience,
+        turn=best.said.turn,
+        spans=tuple((script[i].turn.id, script[i].index) for i in places),
+        by_user=by_user,
+        reasons=next(filter(None, (reasons(member.text) for member in group)), ()),
+        files=files,
+        symbols=symbols,
+    )
+
+
+def _agreed(script: Sequence[Said], candidate: _Candidate) -> bool:
+    """Whether the user's assent comes straight after it, so that it can be about nothing else."""
+    return any(assents(said) and not said.index for said in script[candidate.parts[-1] + 1 : candidate.parts[-1] + 3])
