@@ -1,0 +1,157 @@
+"""What counts as a secret.
+
+Every pattern runs in linear time: it starts at a literal or at the edge of a word, and each repetition is bounded,
+or possessive with nothing after it that can fail.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from ck_extraction.redaction import values
+
+_compiled = cache(re.compile)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """The secret is the last group of `pattern` that matched, or else the whole match, if `accepts` agrees."""
+
+    keywords: tuple[str, ...]  # in lower case; a text without any of them cannot match
+    pattern: str
+    accepts: Callable[[str], bool] = bool
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for match in _compiled(self.pattern).finditer(text):
+            if self.accepts(match[match.lastindex or 0]):
+                yield match.span(match.lastindex or 0)
+
+
+class PrivateSpans(Rule):
+    """`<private>` spans, which may nest. One left open runs to the end."""
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        depth = start = 0
+        for tag in _compiled(self.pattern).finditer(text):
+            if not tag[1]:
+                if not depth and text[tag.start() - 1 : tag.start()] == "`" == text[tag.end() : tag.end() + 1]:
+                    continue  # the tag is being talked about
+                start = start if depth else tag.start()
+                depth += 1
+            elif depth:
+                depth -= 1
+                if not depth:
+                    yield start, tag.end()
+        if depth:
+            yield start, len(text)
+
+
+def _has_digit_or_both_cases(value: str) -> bool:
+    """Tells a key from a name that starts like one, such as `sk-learn-compatible-estimators`."""
+    return any(map(str.isdigit, value[4:])) or not (value[4:].islower() or value[4:].isupper())
+
+
+def _prefixed(prefixes: str, least: int, characters: str = r"[\w-]") -> Rule:
+    names = prefixes.split()
+    pattern = rf"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:{'|'.join(map(re.escape, names))}){characters}{{{least},}}+"
+    return Rule(tuple(name.lower() for name in names), pattern, _has_digit_or_both_cases)
+
+
+_PASSWORD_WORDS = ("pass", "pwd", "secret", "kennwort", "contraseña", "senha", "пароль", "密码", "パスワード")
+_PASSWORD = (
+    r"(?:pass(?:word|wd|phrase|code|wort)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?"
+    r"|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード)(?:_?(?:\d|prod|dev|test|staging))?"
+)
+_TOKEN_WORDS = ("token", "key", "credential", "auth", "cookie")
+_TOKEN_NAME = (
+    r"(?:token|credentials?|auth|cookie|(?:api|access|account|admin|app|auth|client|deploy|encryption|licen[cs]e"
+    r"|master|private|secret|service|signing|subscription)[ _-]?key(?:-data)?)"
+)
+_ANY_PASSWORD = rf"(?i:{_PASSWORD})"
+_ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)KEY)"
+_NAME_END = r"""(?:\\?["'`]\]?|\*\*)?"""
+_ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：])(?:\*\*(?= ))?[ \t]{{0,40}}"
+_QUOTED = r"""(?:"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500}+)'|`([^`\n]{1,500}+)`|\\"([^"\\\n]{1,500}+)\\"|“([^”\n]{1,500}+)”)"""
+# Up to white space, without the punctuation of the sentence or the code around it.
+_BARE = r"""((?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))++)"""
+# In `the password for the staging database is`, the words between the name and the value.
+_SAID = (
+    r"(?: (?i:for|of|to|on|in|at)(?: [^\s,;]{1,60}+){1,5}?)?"
+    r"(?:(?i: is| was| will be| should be| (?:is |was |has been )?(?:set|changed|reset|rotated) to| to| ist| est| es)"
+    r"(?: now| still| just)?:?|'s|:| =| -)? "
+)
+_TOLD = r"(?: (?i:for|of|to|on)(?: [^\s,;]{1,60}+){1,5}?)? (?i:is|was|set to|changed to)(?: now| still)?:? "
+_KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+_KEY_LINE = r"(?:\s|\\[nr]|[\"'>,]){0,40}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+)"
+
+RULES: tuple[Rule, ...] = (
+    PrivateSpans(("<private",), r"(?i)<(/?)private(?: [^<>\n]{0,100})?>"),
+    # A private key up to its last line, or as far as it looks like one if that is missing.
+    Rule(
+        ("private key",),
+        rf"-{{4,5}} ?BEGIN {_KEY_LABEL}(?:(?:[^-]|-(?!---))*+-{{4,5}} ?END {_KEY_LABEL}|(?:{_KEY_LINE})++)",
+    ),
+    Rule(("private-lines",), rf"Private-Lines: \d{{1,3}}((?:{_KEY_LINE})++)"),
+    # Keys that their issuers mark with a prefix.
+    _prefixed("sk- xai- pplx- nvapi- tvly- glpat- xoxb- xoxp- xoxa- xoxs- xapp- tskey- AGE-SECRET-KEY-", 20),
+    _prefixed("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ sk_live_ sk_test_ rk_live_ rk_test_ whsec_ GOCSPX-", 16),
+    _prefixed("hf_ npm_ gsk_ r8_ sbp_ ntn_ shpat_ lin_api_ dop_v1_", 28, "[A-Za-z0-9]"),
+    _prefixed("AIza ya29. hvs. dckr_pat_ pypi-Ag sntrys_ glsa_", 24),
+    Rule(("akia", "asia"), r"(?<![A-Z0-9])A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])"),
+    Rule(("eyj",), r"(?a)(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]++){0,3}"),
+    Rule(("hooks.slack.com",), r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,}+)"),
+    Rule(("/api/webhooks/",), r"/api/webhooks/\d{1,30}/([\w-]{30,}+)"),
+    # Places that only hold secrets.
+    Rule(
+        ("://",),
+        r"://[^\s:/@\[]{0,100}+:(?!\d{1,5}(?:[/?#]|[,;\"']))([^\s\"'`]{1,200})@(?=[\w\[$<{])",
+        values.is_literal,
+    ),
+    Rule(("://",), r"://([\w-]{20,200}+)@", values.is_token),
+    Rule(
+        ("sig=", "signature=", "key="), r"(?i)[?&](?:sig|(?:x-\w{1,8}-)?signature|key)=([\w%+/=-]++)", values.is_token
+    ),
+    Rule(("bearer ",), r"(?i)bearer ([\w.~+/=-]++)", values.is_token),
+    Rule(
+        ("authorization",),
+        rf"(?i)authorization{_ASSIGNED}[\"']?(?:basic|token|bot) ([\w.+/=-]{{8,}}+)",
+        values.is_password,
+    ),
+    Rule(
+        ("curl ",), r"curl [^\n]{0,300}?(?<= )(?:-u ?|--user[ =])[\"']?[^\s:]{0,100}+:([^\s\"'`]++)", values.is_literal
+    ),
+    Rule(
+        ("mysql", "mariadb"),
+        rf"(?:mysql|mariadb)\w{{0,5}} [^\n]{{0,200}}?(?<= )-p(?:{_QUOTED}|{_BARE})",
+        values.is_literal,
+    ),
+    Rule(
+        ("sshpass", "docker login", "redis-cli"),
+        rf"(?:(?:sshpass|docker login)[^\n]{{0,100}}? -p|redis-cli[^\n]{{0,100}}? -a) (?:{_QUOTED}|{_BARE})",
+        values.is_literal,
+    ),
+    Rule(
+        ("identified by", "password '"),
+        r"(?:(?i:identified by|with password)|PASSWORD) '([^'\n]{1,200}+)'",
+        values.is_literal,
+    ),
+    Rule(("</pass", "</secret"), r"(?i)<(?:password|secret)>([^<\n]{1,200}+)</", values.is_literal),
+    # Assignments, in code, settings and command lines.
+    Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}{_ASSIGNED}{_QUOTED}", values.is_quoted_password),
+    Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}=(?!=){_BARE}", values.is_password),
+    Rule(
+        _PASSWORD_WORDS,
+        rf"(?m){_ANY_PASSWORD}{_ASSIGNED}(?!=){_BARE}(?=[,;.]?[ \t\r]{{0,40}}(?:$|#)|, )",
+        values.is_password,
+    ),
+    Rule(_TOKEN_WORDS, rf"{_ANY_TOKEN}{_ASSIGNED}(?:{_QUOTED}|{_BARE})", values.is_token),
+    # Prose.
+    Rule(
+        _PASSWORD_WORDS,
+        rf"{_ANY_PASSWORD}(?:{_ASSIGNED}|{_SAID}|是|为|は)(?:{_QUOTED}|\*{{0,2}}{_BARE})",
+        values.is_unusual,
+    ),
+    Rule(("pass",), rf"(?i:pass(?:word|phrase|code)){_TOLD}{_QUOTED}", values.is_quoted_password),
+    Rule(("token", "key"), rf"{_ANY_TOKEN}{_SAID}(?:{_QUOTED}|{_BARE})", values.is_token),
+)

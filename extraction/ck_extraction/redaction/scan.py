@@ -1,0 +1,38 @@
+"""Applies the rules. A text that holds none of a rule's keywords never meets its pattern."""
+
+from ck_extraction.redaction.rules import RULES
+from ck_extraction.redaction.values import MARK as MARK
+
+MAX_PASSES = 6
+
+
+def redact(text: str) -> str:
+    """`text` with `MARK` in place of each secret. Idempotent, and linear in the length of `text`."""
+    # Taking out one secret can bare the edge of the next, so passes go on until one finds nothing.
+    for _ in range(MAX_PASSES):
+        cleaner = _without(text, _secrets(text))
+        if cleaner == text:
+            return text
+        text = cleaner
+    return MARK
+
+
+def _secrets(text: str) -> list[tuple[int, int]]:
+    lower = text.lower()
+    spans: list[tuple[int, int]] = []
+    for rule in RULES:
+        for keyword in rule.keywords:
+            if keyword in lower:
+                spans += rule.spans(text)
+                break
+    return spans
+
+
+def _without(text: str, spans: list[tuple[int, int]]) -> str:
+    kept = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            kept += [text[position:start], MARK]
+        position = max(position, end)
+    return "".join(kept) + text[position:]

@@ -1,0 +1,75 @@
+"""Whether the value beside a name such as `password` is a secret, or only code or prose about one."""
+
+import re
+
+MARK = "[REDACTED]"
+MIN_TOKEN_CHARACTERS = 8
+MIN_LETTERS_ONLY_TOKEN_CHARACTERS = 20
+
+# Stands for a secret that is kept elsewhere: a variable, a template, a path, an address, or a mask.
+_REFERENCE = re.compile(
+    r"""\$[A-Z_][A-Z0-9_]*$ | \$[a-z_]+$ | \$[{(] | \{ | <[^<>]*>?$ | %[\w(]+[%)]s?$ | %[sv]$ | \[.*\]$ | \\?\$env:
+      | (?:~|\.\.?)/ | /[a-z][a-z_.-]*(?:/[\w.-]*)*$ | [a-z][a-z0-9+]*:// | arn: | [A-Z]:\\ | --?[a-z][a-z-]*$
+      | (?i: .*(?:\*\*\*|xxxx|\.\.\.|…|redacted|placeholder) | your[-_ ] | x+$ | [\W_]*$ )""",
+    re.VERBOSE,
+)
+# A call, an index, an attribute, a type with parameters, or the name of a variable.
+_CODE = re.compile(
+    r"""[&*!]?[A-Za-z_][A-Za-z_.:]*(?:64|32|256)?(?:[(\[<]|$(?<=[a-z]64|[a-z]32))
+      | [&*!]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]*\d?)+!?$
+      | [A-Z][A-Z]*\d?(?:_[A-Z]+\d?)+$
+      | (?i:[a-z_]*(?:password|passwd|token|api_?key|_key|_secret)[a-z_]*$)""",
+    re.VERBOSE,
+)
+# Words and numbers that describe a secret: `bcrypt-hashed`, `12+`, `argon2id`, `64-character`, `24h`.
+_DESCRIPTION = re.compile(
+    r"""(?: [a-z]+ | \d{1,4}(?:\+|[a-z]{1,2})? | (?:argon|base|sha|md|utf|aes|pbkdf|oauth|[rhe]s|ed|v|u?int)\d+[a-z]{0,2}
+          | 1password | auth0 | [A-Z]{2,6}s? ) (?:[-/]|$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+_FILE = re.compile(r"[\w./-]+\.(?:json|ya?ml|toml|txt|env|pem|key|md|py|go|tsx?|js|rs)(?::\d+)?$")
+# What follows `password:` in a type, a schema or a remark.
+_NO_VALUE = frozenset(
+    """a an and any at await bool boolean bytes char const empty false from function hashed if in int invalid is
+    missing must new nil no none not null number of optional or required same secretstr see self set should str string
+    text the this to true undefined unknown unset use used varchar with yes""".split()  # noqa: SIM905
+)
+
+
+def is_literal(value: str) -> bool:
+    """For a place that can only hold a secret, such as the password in a URL."""
+    return MARK not in value and not _REFERENCE.match(value) and value.lower() not in ("pass", "password", "token")
+
+
+def is_password(value: str) -> bool:
+    """For an unquoted assignment, where any word may be a password, but code is not."""
+    plain = value.lower() in _NO_VALUE or (value.isdigit() and len(value) < 4)
+    return is_literal(value) and not plain and not _CODE.match(value) and not _FILE.match(value)
+
+
+def is_quoted_password(value: str) -> bool:
+    return is_literal(value) and value.lower() not in _NO_VALUE and not (value.isupper() and _CODE.match(value))
+
+
+def is_unusual(value: str) -> bool:
+    """For prose, where a password must differ from the words that could describe one."""
+    if len(value) < 4 or not value.isascii() or not is_password(value):
+        return False
+    if value.isdigit() or (any(map(str.isdigit, value)) and _DESCRIPTION.sub("", value)):
+        return True
+    return bool(re.search(r"[A-Za-z][!@#$%^&*+=]+[A-Za-z]", value)) or _is_random_letters(value)
+
+
+def is_token(value: str) -> bool:
+    """For names such as `token` and `key`, which programs also give to harmless things."""
+    if len(value) < MIN_TOKEN_CHARACTERS or value.isdigit() or " " in value:
+        return False
+    return is_unusual(value)
+
+
+def _is_random_letters(value: str) -> bool:
+    if len(value) < MIN_LETTERS_ONLY_TOKEN_CHARACTERS:
+        return False
+    words = _WORD.findall(value)
+    return len(words) == 1 == value.isalpha() or len(value) > 1.25 * sum(map(len, words)) + value.count("-")
