@@ -47,7 +47,7 @@ _WORD = re.compile(rf"{_LETTER}+")
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 _OPERATOR = re.compile(r"[-+*/%&|^<>=!?:~]{2,3}")
-_HASH = re.compile(r"(?=.*\d)[0-9a-f]{8,}")
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")
 _CONTRACTION = re.compile(r"(?i)\b(?:can|won)['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
 
 _stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
@@ -108,7 +108,7 @@ def _cut_name(name: str) -> Iterator[str]:
             yield _stem("".join(parts))  # getUserName, get_user_name and getusername are one term
         for part in parts:
             if _HASH.fullmatch(part):
-                yield from (part, part[:SHORT_HASH_CHARACTERS])
+                yield from dict.fromkeys((part, part[:SHORT_HASH_CHARACTERS]))
             elif part not in STOP_WORDS:
                 yield _stem(part)
 

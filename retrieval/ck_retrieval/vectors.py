@@ -62,6 +62,7 @@ class _Tier:
         codebook = np.array(list(product(levels, repeat=width)), np.float32) / np.float32(dimension**0.5)
         faiss.copy_array_to_vector(np.tile(codebook.ravel(), padded // width), self.index.pq.centroids)
         self.index.is_trained = True
+        self._packer = self.index.get_CodePacker()
         self._shrinkage = shrinkage
         self._numbers = np.zeros(0, np.int32)  # by slot
         self._slots = np.zeros(0, np.int32)  # by number; -1 where absent
@@ -80,15 +81,20 @@ class _Tier:
         present = np.unique(numbers[self._slots[numbers] >= 0]).tolist()
         if not present:
             return
-        packer, codes = faiss.CodePackerPQ4(self.index.M, self.index.bbs), self.index.codes.get()
-        moved, blank = np.zeros((2, self.index.code_size), np.uint8)
+        packer, blocks = self._packer, self.codes().reshape(-1, self._packer.block_size)
+        blank = np.zeros(self.index.code_size, np.uint8)
+
+        def at(slot: int) -> tuple[int, NDArray[np.uint8]]:
+            block, offset = divmod(slot, packer.nvec)
+            return offset, blocks[block : block + 1]
+
         size = self.index.ntotal
         for number in present:
             size -= 1
             slot, last = int(self._slots[number]), self._numbers[size]
-            packer.unpack_1(codes, size, faiss.swig_ptr(moved))
-            packer.pack_1(faiss.swig_ptr(moved), slot, codes)
-            packer.pack_1(faiss.swig_ptr(blank), size, codes)  # FAISS adds by OR, and nothing removed may be saved
+            offset, block = at(size)
+            packer.pack_1(packer.unpack_1(block, offset), *at(slot))
+            packer.pack_1(blank, offset, block)  # FAISS adds by OR, and nothing removed may be saved
             self._numbers[slot], self._slots[last] = last, slot
             self._slots[number] = -1
         self._resize(size)

@@ -1,0 +1,182 @@
+"""A query's own subgraph: seeds by words and by meaning, fused, then grown along the edges between thoughts.
+
+Fusion is by reciprocal rank (Cormack et al., 2009), and PageRank restarts at the seeds (Haveliwala, 2002).
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ck_retrieval.corpus import Corpus, Item, Vectors
+from ck_retrieval.question import Question
+from ck_retrieval.terms import tokens
+from ck_retrieval.vectors import VectorIndex
+from ck_retrieval.words import WordIndex
+
+Column = NDArray[np.float32]  # one value for each candidate
+
+LISTED = 60  # by each of the two searches
+RESCORED = 120  # rough neighbours whose stored vectors are read
+MAX_WIDENED = 4096  # word hits looked through when a filter turns most away
+FUSION_OFFSET = 20
+SEEDS = 50
+CANDIDATES = 100
+EXPANDED_SEEDS = 24  # the best seeds, whose neighbours join
+LINKS_PER_SEED = 4
+ANCHORS = 3  # the very best seeds, whose files, symbols and likenesses are searched for
+FOUND_BY_ANCHORS = 5
+SIMILAR_EDGES, SIMILAR_COSINE = 4, 0.5
+RESTART, PAGERANK_ROUNDS = 0.4, 8
+
+RELATIONS = ("previous", "next", "conversation", "reason", "source", "file", "similar")
+_PAGERANK_WEIGHTS = np.array([1.0, 1.0, 0.0, 2.0, 1.0, 0.3, 0.5], np.float32)
+
+
+@dataclass(slots=True)
+class Seeds:
+    """What the two searches found. Each dictionary maps a number to its score, best first."""
+
+    words: dict[int, float]
+    meaning: dict[int, float]
+    fused: dict[int, float] = field(init=False)
+
+    def __post_init__(self) -> None:
+        scores: dict[int, float] = defaultdict(float)
+        for listed in (self.words, self.meaning):
+            for rank, number in enumerate(listed):
+                scores[number] += FUSION_OFFSET / 2 / (FUSION_OFFSET + rank)
+        self.fused = dict(sorted(scores.items(), key=lambda pair: -pair[1]))
+
+
+@dataclass(slots=True)
+class Subgraph:
+    seeds: Seeds
+    items: list[Item]
+    vectors: Vectors  # no columns when the question has no vector
+    meaning: Column  # cosine to the question
+    fused: Column
+    edges: NDArray[np.float32]  # edges[r, i, j] is 1 where j is i's RELATIONS[r]
+    opens: NDArray[np.bool_]  # nothing was said before it in its conversation
+
+    def pagerank(self) -> Column:
+        weights = np.tensordot(_PAGERANK_WEIGHTS, self.edges, 1)
+        weights /= np.maximum(weights.sum(axis=0), 1.0)
+        start = self.fused**2 / max(float((self.fused**2).sum()), 1e-9)
+        rank: Column = start
+        for _ in range(PAGERANK_ROUNDS):
+            rank = RESTART * start + (1 - RESTART) * (weights @ rank)
+        return rank
+
+
+@dataclass(slots=True)
+class Search:
+    """One query's reach: the indexes, and the part of them that it may see."""
+
+    words: WordIndex
+    vectors: VectorIndex | None
+    corpus: Corpus
+    scopes: Sequence[str]
+    allowed: NDArray[np.bool_]
+
+    def subgraph(self, question: Question, k: int) -> Subgraph:
+        extra = max(0, 2 * k - SEEDS)  # a long answer needs more of everything
+        seeds = Seeds(self._by_words(question.terms, LISTED + extra), self._by_meaning(question.vector, extra))
+        items: list[Item] = []
+        waiting = iter(seeds.fused)
+        while batch := list(islice(waiting, SEEDS + extra - len(items))):
+            items += self.corpus.items(batch)
+        beside = {item.number: self.corpus.beside(item) for item in items}
+        reached = dict.fromkeys(self._reached(question, items, beside))
+        fresh = [number for number in reached if number not in beside and self.allows(number)]
+        items += self.corpus.items(fresh[: CANDIDATES - SEEDS])
+        beside |= {item.number: self.corpus.beside(item) for item in items if item.number not in beside}
+
+        numbers = [item.number for item in items]
+        if question.vector is None or not items:
+            vectors, meaning = np.zeros((len(items), 0), np.float32), np.zeros(len(items), np.float32)
+        else:
+            vectors = self.corpus.vectors(numbers)
+            meaning = vectors @ question.vector
+        fused = np.array([seeds.fused.get(number, 0.0) for number in numbers], np.float32)
+        opens = np.array([bool(item.conversation) and beside[item.number][0] is None for item in items], np.bool_)
+        return Subgraph(seeds, items, vectors, meaning, fused, _edges(items, beside, vectors), opens)
+
+    def allows(self, number: int) -> bool:
+        return 0 <= number < len(self.allowed) and bool(self.allowed[number])
+
+    def _by_words(self, terms: Sequence[str], count: int) -> dict[int, float]:
+        asked = 2 * count
+        while True:
+            hits = self.words.search_terms(terms, self.scopes, asked)
+            kept = [hit for hit in hits if self.allows(hit[0])]
+            if len(kept) >= count or len(hits) < asked or asked >= MAX_WIDENED:
+                return dict(kept[:count])
+            asked *= 6
+
+    def _by_meaning(self, vector: Vectors | None, extra: int) -> dict[int, float]:
+        if vector is None or self.vectors is None:
+            return {}
+        numbers = self.vectors.search(vector, RESCORED + extra, self.allowed)
+        if not numbers:
+            return {}
+        cosines = self.corpus.vectors(numbers) @ vector
+        return {numbers[i]: float(cosines[i]) for i in np.argsort(-cosines, kind="stable")[: LISTED + extra]}
+
+    def _reached(
+        self, question: Question, seeds: list[Item], beside: dict[int, tuple[int | None, int | None]]
+    ) -> Iterable[int]:
+        """Neighbours of the seeds, the most promising first."""
+        for place, seed in enumerate(seeds[:EXPANDED_SEEDS]):
+            yield from (number for _, number in seed.links[:LINKS_PER_SEED])
+            yield from (number for number in reversed(beside[seed.number]) if number is not None)
+            if place == min(len(seeds), EXPANDED_SEEDS // 2) - 1:
+                yield from self._like(question, seeds[:ANCHORS])
+
+    def _like(self, question: Question, anchors: list[Item]) -> Iterable[int]:
+        """What names the same files or symbols as the anchors, and what means nearly the same."""
+        if names := [tokens(name)[0] for item in anchors for name in _names(item)[:LINKS_PER_SEED]]:
+            yield from self._by_words(names, FOUND_BY_ANCHORS)
+        if question.vector is not None and self.vectors is not None:
+            centre = self.corpus.vectors([item.number for item in anchors]).mean(axis=0)
+            if centre.any():
+                yield from self.vectors.search(centre, ANCHORS + FOUND_BY_ANCHORS, self.allowed, cold=False)
+
+
+def _names(item: Item) -> list[str]:
+    return [name for name in (*item.files, *item.symbols) if name.strip()]
+
+
+def _edges(
+    items: list[Item], beside: dict[int, tuple[int | None, int | None]], vectors: Vectors
+) -> NDArray[np.float32]:
+    size = len(items)
+    edges = np.zeros((len(RELATIONS), size, size), np.float32)
+    previous, following, conversation, reason, source, file, similar = edges
+    place = {item.number: i for i, item in enumerate(items)}
+    naming: dict[str, list[int]] = defaultdict(list)
+    for i, item in enumerate(items):
+        for matrix, number in zip((previous, following), beside[item.number], strict=True):
+            if number in place:
+                matrix[i, place[number]] = 1
+        for relation, number in item.links:
+            if number in place:
+                matrix = source if relation == "source" else reason
+                matrix[i, place[number]] = matrix[place[number], i] = 1
+        for name in _names(item):
+            naming[name].append(i)
+    for group in naming.values():
+        if len(group) > 1:
+            file[np.ix_(group, group)] = 1
+    first = {item.conversation: i for i, item in enumerate(items) if item.conversation}
+    threads = np.array([first.get(item.conversation, i) for i, item in enumerate(items)])
+    conversation[:] = threads[:, None] == threads
+    if size > 1 and vectors.size:
+        cosines = vectors @ vectors.T
+        nearest = np.sort(cosines, axis=1)[:, -min(size, SIMILAR_EDGES + 1)]  # each is nearest to itself
+        similar[:] = cosines >= np.maximum(nearest, SIMILAR_COSINE)[:, None]
+    edges[:, np.arange(size), np.arange(size)] = 0
+    return edges
