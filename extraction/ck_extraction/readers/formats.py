@@ -34,7 +34,7 @@ def _read(path: Path, cursor: str, conversation: str) -> Iterator[Chunk]:
         yield from _read_store(Files(files), path, cursor, conversation)
     elif not stat.S_ISREG(mode):
         raise TranscriptError(f"{path} is not a file; name a transcript")
-    elif _starts_with(path, SQLITE_MAGIC):
+    elif is_sqlite(path):
         with open_database(path) as database:
             yield from _read_store(database, path, cursor, conversation)
     elif path.suffix == ".json" and is_session(json_file(path)):
@@ -43,9 +43,9 @@ def _read(path: Path, cursor: str, conversation: str) -> Iterator[Chunk]:
         yield from read_appended(path, cursor)
 
 
-def _starts_with(path: Path, magic: bytes) -> bool:
+def is_sqlite(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(magic)) == magic
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
 
 
 def _read_store(store: Store, path: Path, cursor: str, conversation: str) -> Iterator[Chunk]:

@@ -47,6 +47,7 @@ PLAN_FOOTER = "\nIf you need specific details from before exiting plan mode"
 EDITOR_CONTEXT = "# Context from my IDE setup:"
 EDITOR_REQUEST = "## My request for Codex:"
 
+_BLOCK = re.compile(rf"(?<!`){re.escape(BLOCK_OPEN)}.*?(?:{re.escape(BLOCK_CLOSE)}|\Z)", re.DOTALL)
 _OPENING = re.compile(rf"{re.escape(BLOCK_OPEN)}|<({'|'.join(CLIENT_TAGS)})(?: [^<>\n]{{0,300}})?>")
 
 
@@ -80,3 +81,8 @@ def joined(blocks: list[str], role: str) -> str:
     """One message from its text blocks."""
     words = prompted if role == "user" else spoken
     return "\n\n".join(filter(None, map(words, blocks)))
+
+
+def without_injections(document: str) -> str:
+    """A document without ck-node's blocks, and with every other line at its number."""
+    return _BLOCK.sub(lambda block: "\n" * block[0].count("\n"), document)

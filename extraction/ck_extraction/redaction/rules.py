@@ -72,7 +72,10 @@ _ANY_PASSWORD = rf"(?i:{_PASSWORD})"
 _ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)KEY)"
 _NAME_END = r"""(?:\\?["'`]\]?|\*\*)?"""
 _ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：])(?:\*\*(?= ))?[ \t]{{0,40}}"
-_QUOTED = r"""(?:"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500}+)'|`([^`\n]{1,500}+)`|\\"([^"\\\n]{1,500}+)\\"|“([^”\n]{1,500}+)”)"""
+_QUOTED = (
+    r"""(?:"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500}+)'|`([^`\n]{1,500}+)`"""
+    r"""|\\"([^"\\\n]{1,500}+)\\"|“([^”\n]{1,500}+)”)"""
+)
 # Up to white space, without the punctuation of the sentence or the code around it.
 _BARE = r"""((?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))++)"""
 # In `the password for the staging database is`, the words between the name and the value.
@@ -100,6 +103,7 @@ RULES: tuple[Rule, ...] = (
     _prefixed("AIza ya29. hvs. dckr_pat_ pypi-Ag sntrys_ glsa_", 24),
     Rule(("akia", "asia"), r"(?<![A-Z0-9])A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])"),
     Rule(("eyj",), r"(?a)(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]++){0,3}"),
+    Rule((":aa",), r"(?a)(?<!\d)\d{8,10}:AA[\w-]{33,}+"),  # a Telegram bot's
     Rule(("hooks.slack.com",), r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,}+)"),
     Rule(("/api/webhooks/",), r"/api/webhooks/\d{1,30}/([\w-]{30,}+)"),
     # Places that only hold secrets.

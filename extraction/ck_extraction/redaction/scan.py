@@ -1,16 +1,20 @@
 """Applies the rules. A text that holds none of a rule's keywords never meets its pattern."""
 
+from ck_extraction.redaction import vendors
 from ck_extraction.redaction.rules import RULES
 from ck_extraction.redaction.values import MARK as MARK
 
 MAX_PASSES = 6
 
 
-def redact(text: str) -> str:
-    """`text` with `MARK` in place of each secret. Idempotent, and linear in the length of `text`."""
+def redact(text: str, *, keep_lines: bool = False) -> str:
+    """`text` with `MARK` in place of each secret. Idempotent, and linear in the length of `text`.
+
+    With `keep_lines`, the line ends inside a secret stay, so that what follows keeps its line number.
+    """
     # Taking out one secret can bare the edge of the next, so passes go on until one finds nothing.
     for _ in range(MAX_PASSES):
-        cleaner = _without(text, _secrets(text))
+        cleaner = _without(text, _secrets(text), keep_lines)
         if cleaner == text:
             return text
         text = cleaner
@@ -19,7 +23,7 @@ def redact(text: str) -> str:
 
 def _secrets(text: str) -> list[tuple[int, int]]:
     lower = text.lower()
-    spans: list[tuple[int, int]] = []
+    spans = list(vendors.spans(text))
     for rule in RULES:
         for keyword in rule.keywords:
             if keyword in lower:
@@ -28,11 +32,13 @@ def _secrets(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _without(text: str, spans: list[tuple[int, int]]) -> str:
+def _without(text: str, spans: list[tuple[int, int]], keep_lines: bool) -> str:
     kept = []
     position = 0
     for start, end in sorted(spans):
         if start >= position:
             kept += [text[position:start], MARK]
+        if keep_lines:
+            kept.append("\n" * text.count("\n", max(start, position), end))
         position = max(position, end)
     return "".join(kept) + text[position:]

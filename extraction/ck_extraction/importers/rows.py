@@ -1,0 +1,112 @@
+"""JSON Lines: one note per object. An array of objects, or objects spread over several lines, read the same."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ck_extraction.importers import dates
+from ck_extraction.importers.notes import KINDS, MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
+
+Row = dict[str, Any]
+
+FIELDS = frozenset(("text", "kind", "at", "author", "conversation", "ref", "why", "files"))
+TRANSCRIPT_KEYS = frozenset(("sessionId", "parentUuid", "leafUuid"))
+
+_DECODER = json.JSONDecoder(strict=False)
+_NOT_SPACE = re.compile(r"\S")
+_NOT_SEPARATOR = re.compile(r"[^\s,]")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def load_rows(path: Path, text: str, date_order: DateOrder) -> Imported:
+    rows = []
+    records = []
+    for line, row in _objects(path, text):
+        if "type" in row and (row["type"] != "thought" or "statements" in row):
+            if row["type"] == "session_meta" or not TRANSCRIPT_KEYS.isdisjoint(row):
+                raise BadImport(path, line, "this is an agent's transcript; use `ck-node capture`")
+            records.append((line, row))
+        else:
+            rows.append((line, row if FIELDS.issuperset(row) else _fields(path, line, row)))
+    order = date_order or dates.order_shown_by(row.get("at") for _, row in rows)
+    notes = []
+    for line, row in rows:
+        try:
+            notes.append(_note(row, line, order))
+        except ValueError as error:
+            raise BadImport(path, line, str(error)) from error
+    return Imported("jsonl", notes, records)
+
+
+def _objects(path: Path, text: str) -> Iterator[tuple[int, Row]]:
+    first = _NOT_SPACE.search(text)
+    position, end, line, counted = 0, len(text), 1, 0
+    if first and first[0] == "[" and text.rstrip().endswith("]"):
+        position, end = first.end(), len(text.rstrip()) - 1
+    while found := _NOT_SEPARATOR.search(text, position, end):
+        start = found.start()
+        line += text.count("\n", counted, start)
+        counted = start
+        if found[0] != "{":
+            raise BadImport(path, line, 'not a JSON object; write one per line, like {"text": "..."}')
+        try:
+            row, position = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "too large a value"
+            raise BadImport(path, line, f"not valid JSON ({cause}); correct or remove the line") from error
+        yield line, row
+
+
+def _fields(path: Path, line: int, row: Row) -> Row:
+    fields: Row = {}
+    for key, value in row.items():
+        name = key.strip().lower()
+        if name in FIELDS and fields.setdefault(name, value) != value:
+            raise BadImport(path, line, f"`{name}` is given twice with different values; keep one")
+    return fields
+
+
+def _note(row: Row, line: int, order: DateOrder) -> Note:
+    text = _text(row.get("text"), "text") if isinstance(row.get("text"), str) else ""
+    if not text:
+        raise ValueError('no `text`; give each row a string, like {"text": "..."}')
+    at, files = row.get("at"), row.get("files")
+    names = () if files is None else files if isinstance(files, list) else (files,)
+    return Note(
+        text,
+        _kind(_text(row.get("kind"), "kind")),
+        None if at is None or (isinstance(at, str) and not at.strip()) else dates.seconds(at, order),
+        _text(row.get("author"), "author"),
+        _text(row.get("conversation"), "conversation"),
+        _text(row.get("ref"), "ref"),
+        _text(row.get("why"), "why"),
+        tuple(filter(None, [_text(name, "files") for name in names])),
+        line=line,
+    )
+
+
+def _text(value: object, field: str) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        if type(value) is int or (type(value) is float and value.is_integer()):
+            return str(int(value))
+        raise ValueError(f"`{field}` is not a string; write it in double quotes")
+    if (not value.isascii() or "\0" in value) and _UNSTORABLE.search(value):
+        raise ValueError(f"`{field}` holds a NUL or half of a surrogate pair; remove that \\u escape")
+    value = value.strip()
+    if len(value) > MAX_TEXT_BYTES // 4 and len(value.encode()) > MAX_TEXT_BYTES:
+        raise ValueError(f"`{field}` is longer than {MAX_TEXT_BYTES:,} bytes; shorten or split it")
+    return value
+
+
+@lru_cache(maxsize=64)
+def _kind(written: str) -> str:
+    letters = re.sub(r"[\s_-]", "", written.lower())
+    for kind in KINDS:
+        if letters in ("", kind.replace("_", "")):
+            return kind
+    raise ValueError(f"unknown kind {written[:40]!r}; use one of {', '.join(KINDS)}")
