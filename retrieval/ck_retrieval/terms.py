@@ -20,7 +20,7 @@ STOP_WORDS = frozenset(
         did do does doing done each for from had has have having he her here hers him his how i if in into is it its
         just me more most my no nor not of on once only or other our ours own same she should so some such than that
         the their theirs them then there these they this those through to too until us very was we were what when
-        where which while who whom whose why will with would you your yours s t d m ll re ve""",
+        where which while who whom whose why will with would you your yours use uses used using s t d m ll re ve""",
     )
 )
 

@@ -26,6 +26,8 @@ HOT_LEVELS = (-1.510, -0.453, 0.453, 1.510)  # two bits a coordinate: 96 bytes f
 COLD_LEVELS = (-0.798, 0.798)  # one bit: 48 bytes
 HOT_SHRINKAGE, COLD_SHRINKAGE = 0.883, 0.637  # what coding does to an inner product; undone, so that tiers compare
 CODED_AT_ONCE = 4096  # vectors
+# Older releases, the last for macOS 14, cannot filter a fast scan; there a search widens until enough hits pass.
+SEARCH_SELECTS = (faiss.VERSION_MAJOR, faiss.VERSION_MINOR, faiss.VERSION_PATCH) >= (1, 16, 1)
 
 
 def quantize(vectors: Vectors) -> list[bytes]:
@@ -108,8 +110,14 @@ class _Tier:
             return []
         bits = np.packbits(wanted, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        scores, slots = self.index.search(self._padded(vector), k, params=faiss.SearchParameters(sel=selector))
-        found = slots >= 0
+        only_wanted = faiss.SearchParameters(sel=selector) if SEARCH_SELECTS else None
+        asked = k
+        while True:
+            scores, slots = self.index.search(self._padded(vector), asked, params=only_wanted)
+            found = (slots >= 0) & wanted[slots]
+            if found.sum() >= k or asked == len(wanted):
+                break
+            asked = min(8 * asked, len(wanted))
         return list(zip((scores[found] / self._shrinkage).tolist(), self._numbers[slots[found]].tolist(), strict=True))
 
     def codes(self) -> NDArray[np.uint8]:
