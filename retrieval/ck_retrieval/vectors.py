@@ -27,7 +27,7 @@ COLD_LEVELS = (-0.798, 0.798)  # one bit: 48 bytes
 HOT_SHRINKAGE, COLD_SHRINKAGE = 0.883, 0.637  # what coding does to an inner product; undone, so that tiers compare
 CODED_AT_ONCE = 4096  # vectors
 # Older releases, the last for macOS 14, cannot filter a fast scan; there a search widens until enough hits pass.
-SEARCH_SELECTS = (faiss.VERSION_MAJOR, faiss.VERSION_MINOR, faiss.VERSION_PATCH) >= (1, 16, 1)
+SEARCH_SELECTS = tuple(map(int, faiss.__version__.split(".")[:2])) >= (1, 16)
 
 
 def quantize(vectors: Vectors) -> list[bytes]:
