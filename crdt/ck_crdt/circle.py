@@ -219,7 +219,7 @@ class _Rules:
     def counts(self, entry: Entry, others: Iterable[Entry], rank: Rank) -> bool:
         """Whether a removal holds at `rank`, given `others`.
 
-        Authority is judged with the removal's own cut applied, so that its target cannot escape by what it writes later.
+        Authority is judged with the removal's own cut applied, so its target cannot escape by what it writes later.
         """
         others = [other for other in others if other is not entry]
         before = _Roster(self, others)

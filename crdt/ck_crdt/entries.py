@@ -66,6 +66,7 @@ class Draft:
     space: Space
     body: Body
     after: tuple[bytes, ...] = ()
+    quotes: tuple[bytes, ...] = ()  # other thoughts whose text it repeats: forgetting one of them removes it too
 
 
 @dataclass(frozen=True, slots=True)

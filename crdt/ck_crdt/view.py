@@ -1,7 +1,7 @@
 """What a thought's entries add up to. The result depends on the set alone, never on its order or on a clock."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from ck_crdt.circle import Circle
@@ -47,7 +47,7 @@ class Thought:
 
     @property
     def lead(self) -> Signed[Statement]:
-        """The statement that speaks for the thought: a person's over an agent's, a stated over a captured, the latest."""
+        """The statement that speaks for it: a person's over an agent's, a stated over a captured, the latest."""
         return max(self.standing or self.statements, key=lambda s: (s.body.by_user, not s.body.captured, s.body.at))
 
     @property
@@ -81,7 +81,7 @@ def view(
     thought: bytes, entries: Iterable[Entry], circles: Mapping[str, Circle], as_of: float | None = None
 ) -> Thought:
     """The state of `thought`, from the entries that concern it, now or as of a time."""
-    carriers: dict[tuple[str, bytes], Signed[Statement | Act]] = {}
+    carriers: dict[tuple[str, bytes, bytes], Signed[Statement | Act]] = {}
     retracted = set()
     for entry in sorted(entries, key=lambda entry: (getattr(entry.body, "at", 0), entry.id)):
         body = entry.body
@@ -92,8 +92,12 @@ def view(
         if isinstance(body, Retraction):
             retracted.add(body.act)
         elif not isinstance(body, Statement) or entry.about == (thought,) or thought_id(body.text) == thought:
-            signed = carriers.setdefault((entry.type, body.id), Signed(body, []))
+            key = entry.type, body.id, body.thought if isinstance(body, Replacement) else b""
+            signed = carriers.setdefault(key, Signed(body, []))
             signed.entries.append(entry)
+            if isinstance(body, Replacement) and isinstance(first := signed.body, Replacement):
+                # Each space heard only of the statements that it may see.
+                carriers[key] = Signed(replace(first, ends=tuple(sorted({*first.ends, *body.ends}))), signed.entries)
 
     result = Thought(thought)
     for carrier in carriers.values():
