@@ -1,6 +1,7 @@
 """The one place where a file's bytes become text."""
 
 import json
+import re
 from pathlib import Path
 
 from ck_extraction.importers.notes import BadImport
@@ -9,6 +10,13 @@ from ck_extraction.redaction import redact
 
 MAX_FILE_BYTES = 2**30
 END_OF_FILE_MARK = "\x1a"  # left by `copy` on Windows
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def without_colours(text: str) -> str:
+    """Text copied from a terminal brings its colour codes along."""
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def read_text(path: Path) -> str:
@@ -30,4 +38,4 @@ def read_text(path: Path) -> str:
 
 def read_prose(path: Path) -> str:
     """A private span, a key or ck-node's own block can cover several notes, so they go before the text is split."""
-    return redact(without_injections(read_text(path)), keep_lines=True)
+    return redact(without_injections(without_colours(read_text(path))), keep_lines=True)

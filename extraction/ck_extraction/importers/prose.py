@@ -27,7 +27,7 @@ _ENDS = (".", "!", "?", ":", "。")
 
 
 def markdown_notes(document: str, ref: str) -> list[Note]:
-    found = list(_with_code_attached(blocks(document)))
+    found = [b for b in _with_code_attached(blocks(document)) if b.type == "heading" or not _is_empty(b.text)]
     titles = [block for block in found if block.type == "heading" and block.depth == 1]
     notes: list[Note] = []
     headings: list[Block] = []
@@ -65,7 +65,13 @@ def plain_notes(document: str, ref: str) -> list[Note]:
         elif line:
             runs.append((number, [line[bullet.end() if bullet else 0 :]]))
         before = line
-    return [replace(note, ref=ref) for number, run in runs for note in _notes(" ".join(run), [], [], number)]
+    texts = [(number, " ".join(run)) for number, run in runs]
+    notes = (note for number, text in texts if not _is_empty(text) for note in _notes(text, [], [], number))
+    return [replace(note, ref=ref) for note in notes]
+
+
+def _is_empty(text: str) -> bool:
+    return _NO_NOTE.fullmatch(text.replace(MARK, "")) is not None
 
 
 def _rank(block: Block) -> float:
@@ -89,8 +95,6 @@ def _with_code_attached(found: Iterator[Block]) -> Iterator[Block]:
 
 
 def _notes(text: str, headings: list[str], topics: list[str], line: int) -> list[Note]:
-    if _NO_NOTE.fullmatch(text.replace(MARK, "")):
-        return []
     kind = kind_of(text, [heading[:MAX_CONTEXT_CHARACTERS] for heading in headings])
     if box := _CHECKBOX.match(text):
         text = text[box.end() :]

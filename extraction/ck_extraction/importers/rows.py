@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ck_extraction.importers import dates
+from ck_extraction.importers.files import without_colours
 from ck_extraction.importers.notes import KINDS, MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
 
 Row = dict[str, Any]
@@ -97,7 +98,7 @@ def _text(value: object, field: str) -> str:
         raise ValueError(f"`{field}` is not a string; write it in double quotes")
     if (not value.isascii() or "\0" in value) and _UNSTORABLE.search(value):
         raise ValueError(f"`{field}` holds a NUL or half of a surrogate pair; remove that \\u escape")
-    value = value.strip()
+    value = without_colours(value).strip()
     if len(value) > MAX_TEXT_BYTES // 4 and len(value.encode()) > MAX_TEXT_BYTES:
         raise ValueError(f"`{field}` is longer than {MAX_TEXT_BYTES:,} bytes; shorten or split it")
     return value

@@ -78,13 +78,11 @@ _QUOTED = (
 )
 # Up to white space, without the punctuation of the sentence or the code around it.
 _BARE = r"""((?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))++)"""
-# In `the password for the staging database is`, the words between the name and the value.
-_SAID = (
-    r"(?: (?i:for|of|to|on|in|at)(?: [^\s,;]{1,60}+){1,5}?)?"
-    r"(?:(?i: is| was| will be| should be| (?:is |was |has been )?(?:set|changed|reset|rotated) to| to| ist| est| es)"
-    r"(?: now| still| just)?:?|'s|:| =| -)? "
-)
-_TOLD = r"(?: (?i:for|of|to|on)(?: [^\s,;]{1,60}+){1,5}?)? (?i:is|was|set to|changed to)(?: now| still)?:? "
+# The words between the name and the value, as in `the password for the staging database is`.
+_OF_WHAT = r"(?: (?i:for|of|to|on|in|at)(?: [^\s,;]{1,60}+){1,5}?)?"
+_IS = r" (?i:is|was|will be|(?:is |was |has been )?(?:set|changed|reset|rotated) to)(?: now| still| just)?:?"
+_TOLD = rf"{_OF_WHAT}{_IS} "
+_SAID = rf"(?:{_OF_WHAT}(?:{_IS}|:| =)| to| ist| est| es|'s| -)? "
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _KEY_LINE = r"(?:\s|\\[nr]|[\"'>,]){0,40}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+)"
 
@@ -157,5 +155,10 @@ RULES: tuple[Rule, ...] = (
         values.is_unusual,
     ),
     Rule(("pass",), rf"(?i:pass(?:word|phrase|code)){_TOLD}{_QUOTED}", values.is_quoted_password),
+    Rule(
+        ("pass",),
+        rf"(?m)(?i:pass(?:word|phrase|code)){_TOLD}([A-Za-z][A-Za-z_-]{{3,80}}+)(?=[.,;!)](?!\S)|[ \r]?$| and | for now)",
+        values.is_chosen_word,
+    ),
     Rule(("token", "key"), rf"{_ANY_TOKEN}{_SAID}(?:{_QUOTED}|{_BARE})", values.is_token),
 )

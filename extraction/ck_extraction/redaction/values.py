@@ -35,6 +35,14 @@ _NO_VALUE = frozenset(
     missing must new nil no none not null number of optional or required same secretstr see self set should str string
     text the this to true undefined unknown unset use used varchar with yes""".split()  # noqa: SIM905
 )
+_DESCRIBING = _NO_VALUE | frozenset(
+    """above absent bad below blank broken case clear common correct default different elsewhere enough fine forgotten
+    given gone good here hidden identical important insecure kept known lengthy local long lost mandatory necessary
+    okay only plain plaintext present private public random read ready right safe secret secure sent shared short shown
+    simple specific stale static stolen strong temporary there time unique unknown unsafe valid weak what written
+    wrong""".split()  # noqa: SIM905
+)
+_DESCRIBING_ENDINGS = ("ed", "ing", "ble", "ly", "ive", "less", "rrect", "ant", "ous")
 
 
 def is_literal(value: str) -> bool:
@@ -59,6 +67,12 @@ def is_unusual(value: str) -> bool:
     if value.isdigit() or (any(map(str.isdigit, value)) and _DESCRIPTION.sub("", value)):
         return True
     return bool(re.search(r"[A-Za-z][!@#$%^&*+=]+[A-Za-z]", value)) or _is_random_letters(value)
+
+
+def is_chosen_word(value: str) -> bool:
+    """For `the password is sunflower.`, where the word is the password unless it is one that describes passwords."""
+    last = value.lower().rstrip("-").rpartition("-")[2]
+    return is_password(value) and last not in _DESCRIBING and not last.endswith(_DESCRIBING_ENDINGS)
 
 
 def is_token(value: str) -> bool:
