@@ -58,6 +58,7 @@ PLACES = [
     ("**Password:** {}", WORD),
     ("apiKey: '{}',", noise(24)),
     ("API_KEY={}", HASH),
+    ('session_token = "{}"', noise(900)),
     ("SERVICE_TOKEN={}", UUID),
     ("aws_secret_access_key = {}", noise(20) + "/" + noise(19)),
     ("MAPS_KEY={}", noise(24)),
@@ -160,6 +161,11 @@ PARTS = [*KEYS, WORD, MARK, "password", "token", " is ", "<private>", "</private
 def test_redacting_twice_changes_nothing(text):
     once = redact(text)
     assert redact(once) == once
+
+
+@pytest.mark.parametrize("start", ["password=", "token is "])
+def test_a_value_of_a_megabyte_goes(start):
+    assert redact(start + "a7Z" + "a" * 2**20 + "9") == start + MARK
 
 
 def test_ordinary_text_does_not_load_the_library():

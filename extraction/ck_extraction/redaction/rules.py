@@ -11,6 +11,8 @@ from functools import cache
 
 from ck_extraction.redaction import values
 
+JUDGED_CHARACTERS = 200  # of a value, so that judging one costs a bounded time
+
 _compiled = cache(re.compile)
 
 
@@ -24,7 +26,7 @@ class Rule:
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         for match in _compiled(self.pattern).finditer(text):
-            if self.accepts(match[match.lastindex or 0]):
+            if self.accepts(match[match.lastindex or 0][:JUDGED_CHARACTERS]):
                 yield match.span(match.lastindex or 0)
 
 
@@ -73,11 +75,13 @@ _ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)KEY)"
 _NAME_END = r"""(?:\\?["'`]\]?|\*\*)?"""
 _ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：])(?:\*\*(?= ))?[ \t]{{0,40}}"
 _QUOTED = (
-    r"""(?:"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500}+)'|`([^`\n]{1,500}+)`"""
-    r"""|\\"([^"\\\n]{1,500}+)\\"|“([^”\n]{1,500}+)”)"""
+    r"""(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'|`([^`\n]++)`"""
+    r"""|\\"([^"\\\n]++)\\"|“([^”\n]{1,500}+)”)"""
 )
 # Up to white space, without the punctuation of the sentence or the code around it.
 _BARE = r"""((?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))++)"""
+_SHORT_BARE = _BARE.removesuffix("++)") + "{1,100}+)"  # for where something must follow
+_CLAUSE_END = r"(?=[.,;!)](?!\S)|[ \r]?$| and | for now)"
 # The words between the name and the value, as in `the password for the staging database is`.
 _OF_WHAT = r"(?: (?i:for|of|to|on|in|at)(?: [^\s,;]{1,60}+){1,5}?)?"
 _IS = r" (?i:is|was|will be|(?:is |was |has been )?(?:set|changed|reset|rotated) to)(?: now| still| just)?:?"
@@ -144,7 +148,7 @@ RULES: tuple[Rule, ...] = (
     Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}=(?!=){_BARE}", values.is_password),
     Rule(
         _PASSWORD_WORDS,
-        rf"(?m){_ANY_PASSWORD}{_ASSIGNED}(?!=){_BARE}(?=[,;.]?[ \t\r]{{0,40}}(?:$|#)|, )",
+        rf"(?m){_ANY_PASSWORD}{_ASSIGNED}(?!=){_SHORT_BARE}(?=[,;.]?[ \t\r]{{0,40}}(?:$|#)|, )",
         values.is_password,
     ),
     Rule(_TOKEN_WORDS, rf"{_ANY_TOKEN}{_ASSIGNED}(?:{_QUOTED}|{_BARE})", values.is_token),
@@ -157,7 +161,7 @@ RULES: tuple[Rule, ...] = (
     Rule(("pass",), rf"(?i:pass(?:word|phrase|code)){_TOLD}{_QUOTED}", values.is_quoted_password),
     Rule(
         ("pass",),
-        rf"(?m)(?i:pass(?:word|phrase|code)){_TOLD}([A-Za-z][A-Za-z_-]{{3,80}}+)(?=[.,;!)](?!\S)|[ \r]?$| and | for now)",
+        rf"(?m)(?i:pass(?:word|phrase|code)){_TOLD}([A-Za-z][A-Za-z_-]{{3,80}}+){_CLAUSE_END}",
         values.is_chosen_word,
     ),
     Rule(("token", "key"), rf"{_ANY_TOKEN}{_SAID}(?:{_QUOTED}|{_BARE})", values.is_token),

@@ -23,7 +23,7 @@ _CODE = re.compile(
 )
 # Words and numbers that describe a secret: `bcrypt-hashed`, `12+`, `argon2id`, `64-character`, `24h`.
 _DESCRIPTION = re.compile(
-    r"""(?: [a-z]+ | \d{1,4}(?:\+|[a-z]{1,2})? | 1password | auth0
+    r"""(?<![^-/]) (?: [a-z]++ | \d{1,4}(?:\+|[a-z]{1,2})? | 1password | auth0
           | (?:argon|base|sha|md|utf|aes|pbkdf|oauth|[rhe]s|ed|v|u?int)\d+[a-z]{0,2} ) (?:[-/]|$)""",
     re.VERBOSE | re.IGNORECASE,
 )
