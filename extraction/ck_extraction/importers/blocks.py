@@ -8,7 +8,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 40}).enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(?=[\w-]+ ?:)(.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _COMMENT = re.compile(r"^ {0,3}<!--.*?(?:-->|\Z)|<!--[^\n<]{0,500}?-->", re.DOTALL | re.MULTILINE)
 _LAYOUT_TAG = re.compile(r"</?(?:details|summary|div|p|br|img|center|sub|sup|kbd)(?: [^<>\n]{0,300})?/?>(?!`)")
