@@ -26,6 +26,7 @@ KEYS = [
     "sk-" + "proj-" + noise(48),
     "gh" + "p_" + noise(36),
     "github" + "_pat_" + noise(60),
+    "gh" + "o_" + "A" * 36,
     "gl" + "pat-" + noise(20),
     "AK" + "IA" + noise(16).upper(),
     "AI" + "za" + noise(35),
@@ -58,6 +59,10 @@ PLACES = [
     ("**Password:** {}", WORD),
     ("apiKey: '{}',", noise(24)),
     ("API_KEY={}", HASH),
+    ("API_TOKEN={}", "only-plain-words"),
+    ("ADMIN_PASSWORD={}", "my.old.password"),
+    ("api_key={}", "qwhzkvbrtxmplsdn"),
+    ("login admin, pw: {}", WORD),
     ('session_token = "{}"', noise(900)),
     ("SERVICE_TOKEN={}", UUID),
     ("aws_secret_access_key = {}", noise(20) + "/" + noise(19)),
@@ -147,6 +152,10 @@ def test_a_private_key_goes_whole(line_end, closed):
 )
 def test_private_spans(text, left):
     assert redact(text) == left.format(MARK)
+
+
+def test_the_secret_beside_an_aws_key_id_goes_too():
+    assert redact(f"AK{'IA'}{noise(16).upper()} at {HASH[:7]} with {noise(40)}") == f"{MARK} at {HASH[:7]} with {MARK}"
 
 
 def test_lines_can_keep_their_numbers():

@@ -49,20 +49,15 @@ class PrivateSpans(Rule):
             yield start, len(text)
 
 
-def _has_digit_or_both_cases(value: str) -> bool:
-    """Tells a key from a name that starts like one, such as `sk-learn-compatible-estimators`."""
-    return any(map(str.isdigit, value[4:])) or not (value[4:].islower() or value[4:].isupper())
-
-
 def _prefixed(prefixes: str, least: int, characters: str = r"[\w-]") -> Rule:
     names = prefixes.split()
     pattern = rf"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:{'|'.join(map(re.escape, names))}){characters}{{{least},}}+"
-    return Rule(tuple(name.lower() for name in names), pattern, _has_digit_or_both_cases)
+    return Rule(tuple(name.lower() for name in names), pattern, values.is_key)
 
 
-_PASSWORD_WORDS = ("pass", "pwd", "secret", "kennwort", "contraseña", "senha", "пароль", "密码", "パスワード")
+_PASSWORD_WORDS = ("pass", "pw", "secret", "kennwort", "contraseña", "senha", "пароль", "密码", "パスワード")
 _PASSWORD = (
-    r"(?:pass(?:word|wd|phrase|code|wort)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?"
+    r"(?:pass(?:word|wd|phrase|code|wort)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|\bpw|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?"
     r"|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード)(?:_?(?:\d|prod|dev|test|staging))?"
 )
 _TOKEN_WORDS = ("token", "key", "credential", "auth", "cookie")
@@ -104,6 +99,9 @@ RULES: tuple[Rule, ...] = (
     _prefixed("hf_ npm_ gsk_ r8_ sbp_ ntn_ shpat_ lin_api_ dop_v1_", 28, "[A-Za-z0-9]"),
     _prefixed("AIza ya29. hvs. dckr_pat_ pypi-Ag sntrys_ glsa_", 24),
     Rule(("akia", "asia"), r"(?<![A-Z0-9])A[KS]IA[A-Z0-9]{16}(?![A-Z0-9])"),
+    Rule(
+        ("akia", "asia"), r"A[KS]IA[A-Z0-9]{16}(?s:.{0,100}?)(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+])", values.is_base64
+    ),
     Rule(("eyj",), r"(?a)(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]++){0,3}"),
     Rule((":aa",), r"(?a)(?<!\d)\d{8,10}:AA[\w-]{33,}+"),  # a Telegram bot's
     Rule(("hooks.slack.com",), r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,}+)"),
@@ -144,6 +142,11 @@ RULES: tuple[Rule, ...] = (
     ),
     Rule(("</pass", "</secret"), r"(?i)<(?:password|secret)>([^<\n]{1,200}+)</", values.is_literal),
     # Assignments, in code, settings and command lines.
+    Rule(
+        ("pass", "secret", "token", "key"),
+        rf"(?:PASSWORD|SECRET|TOKEN|API_?KEY)=(?:{_QUOTED}|{_BARE})",
+        values.is_setting,
+    ),
     Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}{_ASSIGNED}{_QUOTED}", values.is_quoted_password),
     Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}=(?!=){_BARE}", values.is_password),
     Rule(

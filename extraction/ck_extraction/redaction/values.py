@@ -4,7 +4,7 @@ import re
 
 MARK = "[REDACTED]"
 MIN_TOKEN_CHARACTERS = 8
-MIN_LETTERS_ONLY_TOKEN_CHARACTERS = 20
+MIN_LETTERS_ONLY_TOKEN_CHARACTERS = 16
 
 # Stands for a secret that is kept elsewhere: a variable, a template, a path, an address, or a mask.
 _REFERENCE = re.compile(
@@ -31,9 +31,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _FILE = re.compile(r"[\w./-]+\.(?:json|ya?ml|toml|txt|env|pem|key|md|py|go|tsx?|js|rs)(?::\d+)?$")
 # What follows `password:` in a type, a schema or a remark.
 _NO_VALUE = frozenset(
-    """a an and any at await bool boolean bytes char const empty false from function hashed if in int invalid is
-    missing must new nil no none not null number of optional or required same secretstr see self set should str string
-    text the this to true undefined unknown unset use used varchar with yes""".split()  # noqa: SIM905
+    """a an and any at await bool boolean bytes char const done empty false from function hashed if in int
+    invalid is missing must new nil no none not null number of ok optional or required same secretstr see self
+    set should str string text the this to todo true undefined unknown unset use used varchar with yes""".split()  # noqa: SIM905
 )
 _DESCRIBING = _NO_VALUE | frozenset(
     """above absent bad below blank broken case clear common correct default different elsewhere enough fine forgotten
@@ -48,6 +48,21 @@ _DESCRIBING_ENDINGS = ("ed", "ing", "ble", "ly", "ive", "less", "rrect", "ant", 
 def is_literal(value: str) -> bool:
     """For a place that can only hold a secret, such as the password in a URL."""
     return MARK not in value and not _REFERENCE.match(value) and value.lower() not in ("pass", "password", "token")
+
+
+def is_setting(value: str) -> bool:
+    """For an environment variable, whose value is never code, though a constant's may be."""
+    return is_quoted_password(value) and len(value) >= MIN_TOKEN_CHARACTERS and not re.search(r"[(\[ ]|\.env\.", value)
+
+
+def is_key(value: str) -> bool:
+    """Tells a key from a name that starts like one, such as `sk-learn-compatible-estimators`."""
+    return not re.fullmatch(r"(?:[a-z]{1,15}[_.-]){2,}[a-z]{1,15}", value)
+
+
+def is_base64(value: str) -> bool:
+    """Tells forty random characters from a commit hash or a path."""
+    return sum(map(str.isupper, value)) >= len(value) // 8 and not value.isupper()
 
 
 def is_password(value: str) -> bool:
