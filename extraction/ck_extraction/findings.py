@@ -25,8 +25,10 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]  # rows of unit length
 
 FEWEST_STEMS = 2
 SAME_WORDS = 0.75  # overlap at which two texts restate each other
-SAME_MEANING = 0.72  # cosine at which they do, given `SOME_WORDS`
+SAME_MEANING = 0.7  # cosine at which they do, given `SOME_WORDS`
 SOME_WORDS = 0.45
+SWAP_STEMS = 2  # two texts that each have this few stems of their own, and some, differ by a swap
+SHORT_STEMS = 7
 NEAR_EXCHANGES = 1  # a proposal, its confirmation and the summary lie this close
 NEAR_SENTENCES = 300
 AGENT_TRUST = 0.85  # what the user said outranks what the agent said
@@ -102,7 +104,11 @@ def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
         return False
     if _CHANGE.search(second.text) and not _CHANGE.search(first.text) and second.said.by_user:
         return False
-    if first.said.turn is second.said.turn or (first.said.by_user and second.said.by_user):
+    own = len(best.stems - other.stems), len(other.stems - best.stems)
+    if min(own) and max(own) <= SWAP_STEMS:
+        return False
+    short = min(len(best.stems), len(other.stems)) < SHORT_STEMS
+    if (short and first.said.turn is second.said.turn) or (first.said.by_user and second.said.by_user):
         # Lists and rules run in parallel ("never log tokens", "never log passwords"): alike, and not the same.
         return other.stems <= best.stems
     return not (_names_beyond(best, other) and _names_beyond(other, best))

@@ -6,7 +6,7 @@ SHORTEST_REASON_WORDS = 2
 
 _CLAUSE = r"(.{2,300}?)(?=[.!?;](?:\s|$)|$| [—–-] |, (?:and|but|so) "
 _BECAUSE = re.compile(
-    r"(?<!not )(?<!ever )\b(?:because(?: of)?|since(?! (?:v?\d|then|last|yesterday))|due to|so that|given that"
+    r"(?<!not )(?<!ever )\b(?:because(?: of)?|since(?! (?:v?\d|then|last|yesterday))|due to|so that(?! (?:is|was|means|part|one)(?:n['’]t)?\b)|given that"
     r"|otherwise,?|the reason is(?: that)?|(?=to (?:avoid|prevent) )|weil|porque|parce que|потому что)\s*"
     rf"\b{_CLAUSE}|, (?:we|I|let's|use)\b)",
     re.I,
@@ -14,7 +14,7 @@ _BECAUSE = re.compile(
 _BECAUSE_UNSPACED = re.compile(r"(?:因为|因為|由于|なぜなら)([^。；，！]{2,150})")
 _INSTEAD = re.compile(
     r"\b(?:instead of|rather than|in place of|as opposed to|anstatt|statt|en lugar de|en vez de|au lieu de|вместо) "
-    rf"{_CLAUSE}|[,:)]| \(| (?:because|since|due to|so|for|as|which|to avoid|weil|porque|parce)\b)",
+    rf"{_CLAUSE}|[,:]|(?<!\()\)| \(| (?:because|since|due to|so|for|as|which|to avoid|weil|porque|parce)\b)",
     re.I,
 )
 _INSTEAD_UNSPACED = re.compile(r"而不是([^。；，！]{2,80})")

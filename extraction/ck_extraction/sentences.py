@@ -24,8 +24,9 @@ _BOLD_LINE = re.compile(r"\s*\*\*[^*]{1,80}(?<![.!?])\*\*:?\s*")
 _CODE = re.compile(r"(`{1,3})(?!`)(.{1,400}?)(?<!`)\1(?!`)")
 _END = re.compile(r"[.!?][\"'”’)*_]{0,3}\s+|[。！？；][」』）”*]{0,3}\s*|[।؟]\s+")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|etc|cf|approx|incl|z\.b|bzw|mr|mrs|dr)|\.\.|^\W*\d+)\.$", re.I)
-_LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\([^()\s]{1,500}\)")
-_EMPHASIS = re.compile(r"(?<![\w*/])(\*|~~)(?=[^\s*.])([^*]{1,300}?)(?<=[^\s/])\1(?![\w*])")
+_LINK = re.compile(r"(?<![\w\]])!?\[([^\[\]]{0,200})\]\(([^()\s]{1,500})\)", re.ASCII)
+_STRUCK = re.compile(r"~~[^~\x00]{1,300}~~")  # struck words were taken back
+_EMPHASIS = re.compile(r"(?<![\w*/])(\*)(?=[^\s*.])([^*]{1,300}?)(?<=[^\s/])\1(?![\w*])")
 _UNDERLINED = re.compile(r"(?<![\w.])(_{1,2})([^\W_][^_]{0,300}? [^_]{0,300}?[^\s_])\1(?!\w)")
 _STRONG = re.compile(r"(?<![/*\s])\*\*(?![/*\d])|(?<![/*\w])\*\*(?![/*\s])")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -62,7 +63,8 @@ def plain(text: str, row: bool = False) -> str:
     """One line without markdown. What stood between backticks is kept to the letter."""
     text = _CONTROL.sub(" ", text)
     spans = iter([match[2] for match in _CODE.finditer(text)])
-    text = _LINK.sub(r"\1", _CODE.sub(_HELD, text))
+    text = _STRUCK.sub("", _CODE.sub(_HELD, text))
+    text = _LINK.sub(lambda link: link[0] if _HELD in link[2] else link[1], text)
     text = _UNDERLINED.sub(r"\2", _EMPHASIS.sub(r"\2", _STRONG.sub("", text)))
     if row:
         text = "; ".join(cell.strip() for cell in text.split("|") if cell.strip())

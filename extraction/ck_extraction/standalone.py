@@ -41,7 +41,7 @@ def widened(script: Sequence[Said], verdicts: Sequence[Verdict], at: int) -> lis
         return True
 
     for _ in range(MOST_ANTECEDENTS):
-        if not take(_antecedent(script, verdicts, min(parts))):
+        if not take(_antecedent(script, verdicts, min(parts))) or not _points_back(script[min(parts)]):
             break
     for i in _continuation(script, verdicts, at):
         if not take(i):
@@ -112,7 +112,8 @@ def _continuation(script: Sequence[Said], verdicts: Sequence[Verdict], at: int) 
         return []
     following = script[rest[0]]
     if sentence.form == "heading" or sentence.text.endswith(":"):
-        if following.sentence.form == "heading":
+        between = following.turn.text[sentence.end : following.sentence.start]
+        if following.sentence.form == "heading" or "```" in between:  # what it announced was code
             return []
         listed = [i for i in rest if script[i].sentence.paragraph == following.sentence.paragraph]
         return listed if following.sentence.form == "item" else rest[:1]

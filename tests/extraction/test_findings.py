@@ -1,0 +1,73 @@
+"""Joining and merging, apart from the model: each test says which sentences are salient."""
+
+import pytest
+
+from ck_extraction.dialogue import Turn
+from ck_extraction.findings import findings
+from ck_extraction.salience import Verdict
+from ck_extraction.script import script_of
+
+
+def found(*texts, salient, earlier=0):
+    """Turns alternate, the user's first. A sentence is salient if it holds one of the words in `salient`."""
+    turns = [Turn(str(i), "assistant" if i % 2 else "user", text, 0) for i, text in enumerate(texts)]
+    script = script_of(turns[earlier:], turns[:earlier])
+    verdicts = [Verdict(0.95 * any(word in said.text for word in salient), {"decision": 1.0}) for said in script]
+    return findings(script, verdicts)
+
+
+def test_a_reply_is_joined_to_what_it_is_about_even_in_an_earlier_turn():
+    turns = ("uploads go missing", "I looked at it. We could poll the bucket every minute.", "that won't work either")
+    [finding] = found(*turns, salient=["either"], earlier=2)
+    assert finding.text == "We could poll the bucket every minute. that won't work either"
+    assert finding.spans == (("2", 0), ("1", 1))
+
+
+def test_a_choice_names_its_option():
+    offer = "Two ways:\n1. **Keep sessions in Redis**\n2. **Keep sessions in signed cookies**\n\nWhich one?"
+    [finding] = found("sessions?", offer, "let's go with option 2", salient=["go with"])
+    assert finding.text == "Keep sessions in signed cookies; let's go with option 2"
+
+
+def test_a_lead_in_takes_its_items():
+    [finding] = found("Every release needs:\n- a signed tag\n- a changelog entry\n\nThanks.", salient=["release"])
+    assert finding.text == "Every release needs: a signed tag; a changelog entry"
+
+
+def test_proposal_confirmation_and_summary_are_one_finding_in_the_users_words():
+    [finding] = found(
+        "exports time out",
+        "I suggest sending exports through a queue because the request times out.",
+        "good, exports go through a queue",
+        "Exports now go through a queue in `jobs/export.py`.",
+        salient=["queue"],
+    )
+    assert (finding.text, finding.by_user) == ("good, exports go through a queue", True)
+    assert {turn for turn, _ in finding.spans} == {"1", "2", "3"}
+    assert finding.reasons == (("because", "the request times out"),)
+    assert finding.files == ("jobs/export.py",)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("The upload timeout for the gateway is 30 s.", "The upload timeout for the gateway is 60 s."),
+        ("Retry failed payment calls.", "Don't retry failed payment calls."),
+        ("Keep the session cache in Redis.", "Keep the session cache in Memcached."),
+        ("keep the session cache in redis", "keep the session cache in memcached"),
+    ],
+)
+@pytest.mark.parametrize("between", [(), ("Fine.",)])
+def test_a_change_of_mind_is_not_merged_away(first, second, between):
+    kept = found(first, *between, second, salient=["timeout", "payment", "cache"])
+    assert [finding.text for finding in kept] == [first, second]
+
+
+def test_the_user_outranks_the_agent():
+    user, agent = found("Amounts are whole cents.", "Stripe redelivers slow webhooks.", salient=["cents", "Stripe"])
+    assert user.salience == agent.salience
+    assert user.confidence > agent.confidence
+
+
+def test_no_finding_starts_in_earlier_turns():
+    assert found("Amounts are whole cents.", "Fine.", salient=["cents"], earlier=1) == []
