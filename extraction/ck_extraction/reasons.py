@@ -6,7 +6,8 @@ SHORTEST_REASON_WORDS = 2
 
 _CLAUSE = r"(.{2,300}?)(?=[.!?;](?:\s|$)|$| [—–-] |, (?:and|but|so) "
 _BECAUSE = re.compile(
-    r"(?<!not )(?<!ever )\b(?:because(?: of)?|since(?! (?:v?\d|then|last|yesterday))|due to|so that(?! (?:is|was|means|part|one)(?:n['’]t)?\b)|given that"
+    r"(?<!not )(?<!ever )\b(?:because(?: of)?|since(?! (?:v?\d|then|last|yesterday))|due to"
+    r"|so that(?! (?:is|was|means|part|one)(?:n['’]t)?\b)|given that"
     r"|otherwise,?|the reason is(?: that)?|(?=to (?:avoid|prevent) )|weil|porque|parce que|потому что)\s*"
     rf"\b{_CLAUSE}|, (?:we|I|let's|use)\b)",
     re.I,
