@@ -1,8 +1,7 @@
 """Who belongs to an audience: a pure function of the circle's whole set of entries, never of their order.
 
 A team is rooted in its founding. `me` has no founder: pairing admits in both directions, and each device roots the
-circle in itself. Removals are settled rank by rank, highest first. Within a rank a removal counts unless another
-one voids it, and removals that void each other all count.
+circle in itself. `removals` decides which removals count, and `roster` what stands under them.
 """
 
 from collections import defaultdict
@@ -11,7 +10,9 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from ck_crdt.entries import LOCAL, ME, Entry
-from ck_crdt.members import Admission, Founding, Grant, Profile, Purge, Rank, Removal, team_id
+from ck_crdt.members import Admission, Founding, Profile, Purge, Rank, Removal, team_id
+from ck_crdt.removals import settle
+from ck_crdt.roster import Charter, Roster
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +22,13 @@ class Member:
     node: bytes
     name: str
     person: str
-    owner: bytes  # names the person: equal for all of one person's devices
+    owner: bytes  # names the person: equal for all of one person's devices, and may change when one is added
     rank: Rank
     certificate: bytes
     active: bool
     revoked: bool
     admissions: tuple[bytes, ...]  # those that stand and were not ended
+    enroller: bytes | None = None  # the owner who alone claims this device, while it has not agreed
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +60,11 @@ class Circle:
             return False
         if signer == self.recovery:
             return True
-        return self.same_person(signer, node) or (
-            signer in self.members and self.members[signer].rank > self.members[node].rank
+        if signer not in self.members:
+            return False
+        remover, target = self.members[signer], self.members[node]
+        return remover.rank > target.rank or (
+            remover.rank == target.rank and remover.owner in (target.owner, target.enroller)
         )
 
     def hides(self, author: bytes, at: float) -> bool:
@@ -105,177 +110,67 @@ def _by_author(entries: Iterable[Entry]) -> dict[bytes, list[Entry]]:
     return by_author
 
 
-class _Roster:
-    """The circle as it would be if exactly `removals` counted."""
-
-    def __init__(self, rules: "_Rules", removals: Iterable[Entry]) -> None:
-        self.rules = rules
-        self.cuts: dict[bytes, list[Removal]] = defaultdict(list)
-        for entry in removals:
-            removal = cast(Removal, entry.body)
-            self.cuts[removal.node].append(removal)
-        self.admissions: dict[bytes, dict[bytes, Entry]] = defaultdict(dict)
-        self.standing: dict[bytes, Entry] = {}
-        self._admit()
-        self.profiles: dict[bytes, Profile] = {}
-        for entry in sorted(self.standing.values(), key=lambda e: (getattr(e.body, "version", 0), e.id)):
-            if isinstance(entry.body, Profile):
-                self.profiles[entry.author] = entry.body
-        self.owners = {node: self._owner(node) for node in self.admissions}
-        self.ranks = {self.owners[rules.root]: Rank.FOUNDER}
-        self._grant()
-
-    def _admit(self) -> None:
-        # The root's way in is its founding, which a departure can end like any admission.
-        self.admissions[self.rules.root] = {}
-        waiting = [self.rules.root, self.rules.recovery]
-        while waiting:
-            for entry in self.rules.by_author.get(waiting.pop(), ()):
-                if entry.id not in self.standing and self._kept(entry):
-                    self.standing[entry.id] = entry
-                    body = entry.body
-                    if isinstance(body, Admission) and body.node != self.rules.recovery:
-                        self.admissions[body.node][entry.id] = entry
-                        waiting.append(body.node)
-
-    def ways_in(self, node: bytes) -> list[bytes]:
-        ways = [way for way, entry in self.admissions.get(node, {}).items() if entry.author != node]
-        return [*ways, self.rules.origin] if node == self.rules.root else ways
-
-    def _kept(self, entry: Entry) -> bool:
-        if entry.author == self.rules.recovery:
-            return True
-        cuts = [cut for cut in self.cuts.get(entry.author, ()) if entry.id not in cut.keeps]
-        if any(not cut.ends for cut in cuts):
-            return False
-        return any(all(way not in cut.ends for cut in cuts) for way in self.ways_in(entry.author))
-
-    def _sponsor(self, node: bytes) -> bytes | None:
-        """A claim on a device counts if the device agrees, or if nobody else has admitted it."""
-        admissions = [entry for entry in self.admissions[node].values() if entry.author != node]
-        claims = {e.author for e in admissions if cast(Admission, e.body).own and e.author != self.rules.recovery}
-        if node in self.profiles and self.profiles[node].sponsor in claims:
-            return self.profiles[node].sponsor
-        if node != self.rules.root and len(claims) == 1 and claims == {entry.author for entry in admissions}:
-            return claims.pop()
-        return None
-
-    def _owner(self, node: bytes) -> bytes:
-        if self.rules.audience in (LOCAL, ME):
-            return b"me"
-        chain = [node]
-        while (sponsor := self._sponsor(chain[-1])) is not None:
-            if sponsor in chain:
-                return min(chain[chain.index(sponsor) :])
-            chain.append(sponsor)
-        return chain[-1]
-
-    def _grant(self) -> None:
-        grants = [(e.author, e.body) for e in self.standing.values() if isinstance(e.body, Grant)]
-        for rank in (Rank.FOUNDER, Rank.ADMIN):
-            for author, grant in grants:
-                if grant.rank == rank and self.rank(author) > rank and grant.node in self.owners:
-                    self.ranks.setdefault(self.owners[grant.node], rank)
-
-    def rank(self, node: bytes) -> Rank:
-        if node == self.rules.recovery:
-            return Rank.RECOVERY
-        return self.ranks.get(self.owners.get(node, b""), Rank.MEMBER)
-
-    def authorises(self, signer: bytes, node: bytes) -> bool:
-        if node not in self.owners:
-            # Its admission is void. Revoking the key must still hold, in case someone admits it again.
-            return self.rank(signer) >= Rank.ADMIN
-        return self.owners.get(signer) == self.owners[node] or self.rank(signer) > self.rank(node)
-
-    def member(self, node: bytes) -> Member:
-        cuts = self.cuts.get(node, [])
-        ways = tuple(sorted(way for way in self.ways_in(node) if all(way not in cut.ends for cut in cuts)))
-        revoked = any(not cut.ends for cut in cuts)
-        admissions = self.admissions[node]
-        admission = cast(Admission, admissions[min(admissions)].body) if admissions else None
-        named = self.profiles.get(node) or admission
-        return Member(
-            node=node,
-            name=named.name if named else "",
-            person=named.person if named else "",
-            owner=self.owners[node],
-            rank=self.rank(node),
-            certificate=admission.certificate if admission else b"",
-            active=bool(ways) and not revoked,
-            revoked=revoked,
-            admissions=ways,
-        )
+def _member(node: bytes, roster: Roster) -> Member:
+    # Anyone may admit a node again, under any name: its own word comes first, then the highest rank's.
+    admissions = sorted(
+        roster.charter.invited.get(node, ()),
+        key=lambda e: (e.author != node, e.id not in roster.standing, -roster.rank(e.author), e.id),
+    )
+    admission = cast(Admission, admissions[0].body) if admissions else None
+    said = (e.body for e in roster.charter.by_author.get(node, ()) if e.id in roster.standing)
+    profiles = [body for body in said if isinstance(body, Profile)]
+    named = max(profiles, key=lambda profile: profile.version) if profiles else admission
+    ways = tuple(sorted(roster.ways_in(node)))
+    return Member(
+        node=node,
+        name=named.name if named else "",
+        person=named.person if named else "",
+        owner=roster.owners[node],
+        rank=roster.rank(node),
+        certificate=admission.certificate if admission else b"",
+        active=bool(ways),
+        revoked=any(not cut.ends for cut in roster.cuts.get(node, ())),
+        admissions=ways,
+        enroller=roster.enroller(node),
+    )
 
 
-@dataclass(frozen=True)
-class _Rules:
-    audience: str
-    root: bytes
-    origin: bytes
-    recovery: bytes
-    by_author: Mapping[bytes, list[Entry]]
-
-    def counts(self, entry: Entry, others: Iterable[Entry], rank: Rank) -> bool:
-        """Whether a removal holds at `rank`, given `others`.
-
-        Authority is judged with the removal's own cut applied, so its target cannot escape by what it writes later.
-        """
-        others = [other for other in others if other is not entry]
-        before = _Roster(self, others)
-        if entry.id not in before.standing or before.rank(entry.author) < rank:
-            return False
-        node = cast(Removal, entry.body).node
-        if node == entry.author:
-            return True
-        # The signer's rank is the one it had before the cut: a founder's own grant cannot shield the founder.
-        after = _Roster(self, [*others, entry])
-        return after.authorises(entry.author, node) and entry.id in after.standing
-
-    def settle(self, removals: list[Entry]) -> list[Entry]:
-        accepted: list[Entry] = []
-        for rank in sorted(Rank, reverse=True):
-            while contenders := [e for e in removals if e not in accepted and self.counts(e, accepted, rank)]:
-                safe = [entry for entry in contenders if self.counts(entry, accepted + contenders, rank)]
-                accepted += safe or self._mutual(contenders, accepted, rank)
-        return accepted
-
-    def _mutual(self, contenders: list[Entry], accepted: list[Entry], rank: Rank) -> list[Entry]:
-        """The removals that void each other in a ring which nothing outside it voids."""
-        voided_by = {
-            entry.id: {o.id for o in contenders if o is not entry and not self.counts(entry, [*accepted, o], rank)}
-            for entry in contenders
-        }
-        for through in voided_by:  # transitive closure
-            for voiders in voided_by.values():
-                if through in voiders:
-                    voiders |= voided_by[through]
-        return [e for e in contenders if all(e.id in voided_by[other] for other in voided_by[e.id])]
+def _purged(roster: Roster) -> dict[bytes, float]:
+    """The highest version of a node's purge counts, but nobody lifts or narrows the purge of a higher rank."""
+    purges = [(e.body.version, e.id, e.author, e.body) for e in roster.standing.values() if isinstance(e.body, Purge)]
+    in_force: dict[bytes, tuple[Rank, float]] = {}
+    for _, _, signer, purge in sorted(purges):
+        rank = roster.rank(signer)
+        if roster.authorises(signer, purge.node) and rank >= in_force.get(purge.node, (rank,))[0]:
+            in_force[purge.node] = rank, purge.since
+            if purge.lifted:
+                del in_force[purge.node]
+    return {node: since for node, (_, since) in in_force.items()}
 
 
 def evaluate(audience: str, own: bytes, entries: Sequence[Entry]) -> Circle:
     """The circle that `entries` describe. `own` is this node's key, which only `me` and `local` depend on."""
-    founding = _founding(audience, entries)
-    if audience in (LOCAL, ME):
-        name, rules = audience, _Rules(audience, own, own, b"", _by_author(entries))
-    elif founding:
+    personal = audience in (LOCAL, ME)
+    if personal:
+        name, root, recovery = audience, own, b""
+    elif founding := _founding(audience, entries):
         body = cast(Founding, founding.body)
-        name, rules = body.name, _Rules(audience, founding.author, founding.id, body.recovery, _by_author(entries))
+        name, root, recovery = body.name, founding.author, body.recovery
     else:
         return Circle(audience, audience)
-    removals = rules.settle(sorted((e for e in entries if isinstance(e.body, Removal)), key=lambda entry: entry.id))
-    roster = _Roster(rules, removals)
-    counted = [e for e in roster.standing.values() if not isinstance(e.body, Removal)] + removals
-    purges = {
-        entry.body.node: entry.body
-        for entry in sorted(counted, key=lambda e: (getattr(e.body, "version", 0), e.id))
-        if isinstance(entry.body, Purge) and roster.authorises(entry.author, entry.body.node)
-    }
+    entries = belonging(audience, own, list({entry.id: entry for entry in entries}.values()))
+    invited = defaultdict(list)
+    for entry in entries:
+        if isinstance(entry.body, Admission):
+            invited[entry.body.node].append(entry)
+    charter = Charter(root, recovery, personal, _by_author(entries), invited)
+    roster = settle(charter, [entry for entry in entries if isinstance(entry.body, Removal)])
+    counted = [entry for entry in roster.standing.values() if not isinstance(entry.body, Removal)] + roster.removals
     return Circle(
         audience=audience,
         name=name,
-        members={node: roster.member(node) for node in sorted(roster.owners)},
-        recovery=rules.recovery,
-        standing={author: tuple(e.id for e in own_entries) for author, own_entries in _by_author(counted).items()},
-        purged={node: purge.since for node, purge in purges.items() if not purge.lifted},
+        members={node: _member(node, roster) for node in sorted(roster.owners)},
+        recovery=recovery,
+        standing={author: tuple(entry.id for entry in signed) for author, signed in _by_author(counted).items()},
+        purged=_purged(roster),
     )

@@ -67,9 +67,20 @@ class Replica:
         return list(self.shelf.entries(Lane(Space(CIRCLE, audience))))
 
     def shared_lanes(self, peer: bytes) -> list[Lane]:
-        """What may be sent to `peer` or taken from it, in the order in which to reconcile it."""
-        lanes = (lane for lane in self.shelf.lanes() if self.shares(lane.space.audience, peer))
+        """The held lanes that are shared with `peer`, in the order in which to reconcile them."""
+        lanes = (lane for lane in self.shelf.lanes() if self.shares_lane(lane, peer))
         return sorted(lanes, key=lambda lane: lane.order)
+
+    def shares_lane(self, lane: Lane, peer: bytes) -> bool:
+        """Whether a lane, held or not, may be sent to `peer` and taken from it.
+
+        A circle goes further than its audience's memory. A node that is out offers it to those who are in, or they
+        would never hear that it left; and my devices swap their circles, which is how one learns of its enrolment.
+        """
+        audience = lane.space.audience
+        if lane.space.project != CIRCLE or audience == LOCAL:
+            return self.shares(audience, peer)
+        return self.shares(ME, peer) or (audience in self.circles and self.circles[audience].is_active(peer))
 
     def shares(self, audience: str, peer: bytes) -> bool:
         circle = self.circles.get(audience)

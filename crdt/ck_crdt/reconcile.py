@@ -83,7 +83,7 @@ class Ranges:
 
 def respond(ranges: Ranges, probes: Iterable[Probe]) -> Step:
     step = Step()
-    for probe in probes:
+    for probe in {probe.prefix: probe for probe in probes}.values():  # repeating a probe multiplies no work
         if len(probe.prefix) >= 64 or probe.prefix.strip(DIGITS):
             continue
         if not probe.fingerprint:
