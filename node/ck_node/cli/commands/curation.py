@@ -1,0 +1,112 @@
+"""Changing what memory holds."""
+
+from argparse import Namespace
+
+from ck_node.cli.table import YES, argument, command
+from ck_node.cli.terminal import Terminal
+from ck_node.cli.thoughts import say_brief
+from ck_node.client import Json
+
+THOUGHT = argument("thought", metavar="ID", help="a thought's id, or the start of it")
+
+
+@command(
+    "link",
+    "Curation",
+    'ck-node link 3fa1 9c07 --relation because --why "measured in the load test"',
+    argument("source", metavar="FROM"),
+    argument("target", metavar="TO"),
+    argument("--relation", default="relates", help="because, contradicts, instead_of, refines or relates"),
+    argument("--why", default="", metavar="TEXT", help="the words that justify it"),
+)
+def link(terminal: Terminal, options: Namespace) -> None:
+    """Join two thoughts with a reason."""
+    given = {name: getattr(options, name) for name in ("source", "target", "relation", "why")}
+    terminal.answer(terminal.call("link", **given), lambda result: terminal.say(f"Linked: {result['relation']}."))
+
+
+@command("pin", "Curation", "ck-node pin 3fa1", THOUGHT)
+def pin(terminal: Terminal, options: Namespace) -> None:
+    """Keep a thought hot, and rank it higher."""
+    terminal.answer(terminal.call("pin", thought=options.thought), lambda one: say_brief(terminal, "Pinned ", one, 0))
+
+
+@command("archive", "Curation", "ck-node archive 3fa1", THOUGHT)
+def archive(terminal: Terminal, options: Namespace) -> None:
+    """Hide a thought, reversibly, from everyone who has it."""
+    result = terminal.call("archive", thought=options.thought)
+    terminal.answer(result, lambda one: say_brief(terminal, "Archived ", one, 0))
+
+
+@command(
+    "undo",
+    "Curation",
+    "ck-node undo 3fa1",
+    THOUGHT,
+    argument("--what", default="", choices=("replacement", "link", "pin", "archive"), help="which kind of act"),
+)
+def undo(terminal: Terminal, options: Namespace) -> None:
+    """Take back a thought's latest replacement, link, pin or archive."""
+    result = terminal.call("undo", thought=options.thought, what=options.what)
+    terminal.answer(result, lambda one: say_brief(terminal, f"Undid the {one['undone']} of ", one, 0))
+
+
+@command("conflicts", "Curation", "ck-node conflicts")
+def conflicts(terminal: Terminal, options: Namespace) -> None:
+    """List thoughts that contradict each other."""
+
+    def render(result: Json) -> None:
+        for first, second in result["conflicts"]:
+            say_brief(terminal, "   ", first, 0)
+            say_brief(terminal, "vs ", second, 0)
+            print()
+        terminal.say("Settle each with `ck-node conflicts keep ID`." if result["conflicts"] else "No conflicts.")
+
+    terminal.answer(terminal.call("conflicts"), render)
+
+
+@command("conflicts keep", "Curation", "ck-node conflicts keep 3fa1", THOUGHT)
+def keep(terminal: Terminal, options: Namespace) -> None:
+    """Settle a conflict in favour of one side."""
+
+    def render(result: Json) -> None:
+        say_brief(terminal, "Kept ", result["kept"], 0)
+        for rival in result["replaced"]:
+            say_brief(terminal, "replaces ", rival)
+
+    terminal.answer(terminal.call("keep", thought=options.thought), render)
+
+
+@command(
+    "forget",
+    "Curation",
+    "ck-node forget 3fa1",
+    argument("thought", nargs="?", default="", metavar="ID"),
+    argument("--conversation", default="", metavar="ID", help="all that came from one conversation"),
+    YES,
+)
+def forget(terminal: Terminal, options: Namespace) -> None:
+    """Erase a thought for good, here and on every peer."""
+    target = {"thought": options.thought, "conversation": options.conversation}
+    if terminal.interactive and not options.yes:
+        doomed = terminal.call("forget", dry_run=True, **target)
+        for thought in doomed["thoughts"]:
+            terminal.note(f"{thought['id'][:8]}  {thought['text']}")
+        terminal.confirm("Erase this from every node? It cannot be undone.", options.yes)
+
+    def render(result: Json) -> None:
+        passages = f" and {result['passages']} passages of evidence" * bool(result["passages"])
+        terminal.say(f"Forgot {len(result['forgotten'])} thought{'s' * (len(result['forgotten']) != 1)}{passages}.")
+        for thought in result["unreached"]:
+            say_brief(terminal, "Not reached, since it was also said elsewhere or by someone else: ", thought, 0)
+        for thought in result["similar"]:
+            say_brief(terminal, "Still remembered, and may say the same: ", thought, 0)
+
+    terminal.answer(terminal.call("forget", **target), render)
+
+
+@command("reset", "Curation", "ck-node reset", YES)
+def reset(terminal: Terminal, options: Namespace) -> None:
+    """Drop this machine's copy of the project. Peers keep theirs, and send it back."""
+    terminal.confirm("Drop all of this project's memory from this machine?", options.yes)
+    terminal.answer(terminal.call("reset"), lambda result: terminal.say(f"Dropped {result['dropped']} statements."))

@@ -1,0 +1,67 @@
+"""The daemon."""
+
+from argparse import Namespace
+
+from ck_node.cli.table import command
+from ck_node.cli.terminal import Terminal
+from ck_node.cli.thoughts import SHORT_ID, ago
+from ck_node.client import Json
+
+
+@command("status", "The node", "ck-node status")
+def status(terminal: Terminal, options: Namespace) -> None:
+    """Show this node and this project."""
+
+    def render(state: Json) -> None:
+        thoughts, capture = state["thoughts"], state["capture"]
+        waiting = f"; {state['without_vectors']} still to embed" * bool(state["without_vectors"])
+        opted = f"writes go to {state['audience']}" if state["opted_in"] else "not opted in; run `ck-node init`"
+        lines = {
+            "node": f"{state['name']} ({state['node'][:12]}), {state['person']}",
+            "daemon": f"version {state['version']}, process {state['pid']}, {state['home']}",
+            "encoder": state["encoder"] + waiting
+            if state["encoder"]
+            else f"none, so recall goes by words alone: {state['encoder_problem']}",
+            "project": f"{state['project']} ({opted})",
+            "thoughts": f"{thoughts['hot']} hot, {thoughts['cold']} cold; {thoughts['current']} current",
+            "evidence": f"{state['evidence']} passages",
+            "capture": f"last {ago(capture['last']) if capture['last'] else 'never'}, {capture['queued']} queued",
+        }
+        for label, text in lines.items():
+            terminal.say((f"{label:<10}", "bold"), text)
+        problems = [f"capture failed, and will be retried: {job['error']}" for job in capture["failed"]]
+        problems += [f"capture skipped {skipped}" for skipped in capture["skipped"]]
+        problems += ["the disk is full, so nothing can be stored; free some space"] * state["disk_full"]
+        problems += [
+            f"your thought {notice['id'][:SHORT_ID]} was forgotten by {notice['by']} {ago(notice['at'])}"
+            for notice in state["forgotten_by_others"]
+        ]
+        for problem in problems:
+            terminal.say((problem, "yellow"))
+
+    terminal.answer(terminal.call("status"), render)
+
+
+@command("serve", "The node", "ck-node serve")
+def serve(terminal: Terminal, options: Namespace) -> None:
+    """Run the daemon in the foreground. Other commands start it by themselves."""
+    from ck_node.daemon.run import run
+
+    run(terminal.connection.home, foreground=True)
+
+
+@command("stop", "The node", "ck-node stop")
+def stop(terminal: Terminal, options: Namespace) -> None:
+    """Stop the daemon."""
+    stopped = terminal.connection.stop()
+    terminal.answer({"stopped": stopped}, lambda _: terminal.say("Stopped." if stopped else "No daemon was running."))
+
+
+@command("gc", "The node", "ck-node gc")
+def gc(terminal: Terminal, options: Namespace) -> None:
+    """Run the maintenance pass now: cool, bound the evidence, save the indexes."""
+
+    def render(result: Json) -> None:
+        terminal.say(f"Cooled {result['cooled']} thoughts and dropped {result['evidence_dropped']} passages.")
+
+    terminal.answer(terminal.call("gc"), render)

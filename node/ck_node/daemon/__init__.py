@@ -1,0 +1,1 @@
+"""The one process for each CK_HOME that opens the store and serves every client."""

@@ -1,0 +1,87 @@
+"""The node: the one place where its parts are built and wired together."""
+
+import getpass
+import socket
+import threading
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+from ck_node import git, settings
+from ck_node.home import Home
+from ck_node.identity import Identity
+from ck_node.memory.capturing import Capturer
+from ck_node.memory.cooling import Tick
+from ck_node.memory.forgetting import Forgetter
+from ck_node.memory.models import Models
+from ck_node.memory.recalling import Recaller
+from ck_node.memory.stating import Stater
+from ck_node.memory.transcripts import Transcripts
+from ck_node.memory.transfer import Importer
+from ck_node.projects import Projects
+from ck_node.store.database import Batch
+from ck_node.store.store import Store
+
+
+class Service(Protocol):
+    """Works in the background between `start` and `stop`."""
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
+class Node:
+    def __init__(self, home: Home, clock: Callable[[], float] = time.time) -> None:
+        self.home = home
+        self.stopping = threading.Event()
+        settings.load(home)  # a bad setting stops the start, not some later job
+        self.store = store = Store(home, Identity.load(home), clock)
+        self.projects = Projects(store)
+        self.models = Models(store)
+        self.recaller = Recaller(store, self.models)
+        self.stater = Stater(store, self.models)
+        self.forgetter = Forgetter(store, self.projects)
+        self.importer = Importer(store, self.models, self.forgetter)
+        self.capturer = Capturer(store, self.models, self.stater, self.forgetter, self.person)
+        self.transcripts = Transcripts(store, self.projects, self.capturer)
+        self.tick = Tick(store, self.projects, self.recaller)
+        self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
+        self.services: list[Service] = [
+            self.models.worker,
+            self.forgetter.worker,
+            self.transcripts.worker,
+            self.tick.worker,
+        ]
+
+    def name(self) -> str:
+        return settings.load(self.home).name or socket.gethostname()
+
+    def person(self, root: Path | None = None) -> str:
+        return settings.load(self.home).person or _git_user(root or self.home.root, int(time.monotonic() // 60))
+
+    def on_projects_changed(self) -> None:
+        """A project was opted in or out."""
+
+    def hook(self, agent: str, payload: bytes) -> bytes:
+        """What an agent's hook prints."""
+        return b""
+
+    def start(self) -> None:
+        for service in self.services:
+            service.start()
+
+    def close(self) -> None:
+        for service in reversed(self.services):
+            service.stop()
+        self.store.close()
+
+
+@lru_cache(maxsize=64)
+def _git_user(folder: Path, _minute: int) -> str:
+    try:
+        return git.ask(folder, "config", "user.name") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"

@@ -1,0 +1,73 @@
+"""The daemon's life: take the lock, open the store, serve until told to stop."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+from ck_node import __version__, system
+from ck_node.daemon import logs
+from ck_node.errors import CkError
+from ck_node.home import Home
+
+log = logging.getLogger(__name__)
+
+LOCK_ATTEMPTS = 5  # a client that only looks at the lock holds it for an instant
+ORPHAN_CHECK_SECONDS = 5
+
+
+class AlreadyRunning(CkError):
+    pass
+
+
+def run(home: Home, foreground: bool = False) -> None:
+    """Raises CkError if it cannot start. Otherwise it ends the process."""
+    os.umask(0o077)
+    home.create()
+    lock = _lock(home)
+    logs.configure(home, foreground)
+    home.failure.unlink(missing_ok=True)
+    # Thread pools sized to the machine only cost memory here, and a hook must get the interpreter quickly.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    sys.setswitchinterval(0.001)
+    try:
+        # Imported only by the winner of the lock: fifty racing starts must not each load the models.
+        from ck_node.daemon.node import Node
+        from ck_node.daemon.server import Server
+        from ck_node.operations import table
+
+        node = Node(home)
+        table.load()
+        node.services.append(Server(node, system.listen(home)))
+        gc.freeze()
+        node.start()
+    except Exception as error:
+        cause = str(error) if isinstance(error, CkError) else f"the daemon cannot start ({error!r:.200})"
+        log.error("%s", cause, exc_info=not isinstance(error, CkError))
+        with suppress(OSError):
+            home.failure.write_text(cause)
+        raise CkError(cause) from error
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: node.stopping.set())
+    log.info("ck-node %s serves %s as process %d", __version__, home.root, os.getpid())
+    while not node.stopping.wait(ORPHAN_CHECK_SECONDS):
+        if not os.fstat(lock).st_nlink:  # CK_HOME was deleted, and another daemon may take its place
+            os._exit(0)
+    try:
+        node.close()
+        log.info("stopped")
+    finally:
+        os._exit(0)  # without waiting for threads that are cut off safely, such as a download
+
+
+def _lock(home: Home) -> int:
+    for _ in range(LOCK_ATTEMPTS):
+        if (lock := system.take_lock(home)) is not None:
+            return lock
+        time.sleep(0.02)
+    raise AlreadyRunning(f"a daemon already serves {home.root}; `ck-node stop` ends it")

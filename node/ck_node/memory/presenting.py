@@ -1,0 +1,138 @@
+"""Thoughts as callers get them: plain JSON values, with the same fields everywhere."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ck_crdt.entries import GLOBAL, LOCAL, ME, Entry
+from ck_crdt.thoughts import Statement
+from ck_crdt.view import Signed, Thought
+from ck_node.errors import CkError
+from ck_node.store.catalog import Flag
+from ck_node.store.records import EVIDENCE, Stored
+from ck_node.store.store import Store
+from ck_node.times import iso
+
+Json = dict[str, Any]
+MIN_PREFIX = 4  # hexadecimal digits that may stand for an id
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(f"[0-9a-fA-F]{{{MIN_PREFIX},64}}", text) is not None
+
+
+def where(statement: Statement) -> str:
+    """`branch@commit+dirty`."""
+    return statement.branch + f"@{statement.commit}" * bool(statement.commit) + "+dirty" * statement.dirty
+
+
+class Presenter:
+    """`projects` are the ids that a caller reads: a project, its aliases and the global one."""
+
+    def __init__(self, store: Store, projects: Sequence[str]) -> None:
+        self._store, self._projects = store, projects
+
+    def thought(self, thought: bytes, as_of: float | None = None) -> Thought:
+        return self._store.thought(self._projects, thought, as_of)
+
+    def find(self, prefix: str) -> Stored:
+        """The thought or passage that an id, or the start of one, names."""
+        if not is_id(prefix):
+            raise CkError(f"{prefix[:40]!r} is no id; give at least {MIN_PREFIX} of the digits that `recall` shows")
+        numbers = [n for project in self._projects for _, n in self._store.shelf.matching(project, prefix.lower())]
+        found = {stored.record.id: stored for stored in self._store.records.each(numbers[::-1])}
+        if len(found) > 1:
+            raise CkError(f"{len(found)} thoughts have an id that starts with {prefix}; give more of it")
+        if not found:
+            raise CkError(f"this project has no thought with the id {prefix}; find it with `ck-node recall WORDS`")
+        return found.popitem()[1]
+
+    def find_thought(self, prefix: str) -> Thought:
+        record = self.find(prefix).record
+        if record.kind == EVIDENCE:
+            raise CkError(f"{prefix} is a passage of evidence, not a thought; store it with `ck-node remember` first")
+        return self.thought(record.id)
+
+    def numbers(self) -> list[int]:
+        """The projects' local numbers, for the catalog."""
+        known = self._store.shelf.projects
+        return [known[project] for project in self._projects if project in known]
+
+    def audience_name(self, audience: str) -> str:
+        return self._store.circles[audience].name
+
+    def signer(self, entry: Entry) -> str:
+        """The other person who vouches for an entry; empty for my own."""
+        circle = self._store.circles[entry.space.audience]
+        if circle.same_person(self._store.own, entry.author):
+            return ""
+        member = circle.members.get(entry.author)
+        return (member and (member.person or member.name)) or entry.author.hex()[:12]
+
+    def statement(self, signed: Signed[Statement]) -> Json:
+        statement = signed.body
+        signer = self.signer(signed.entries[0])
+        return {
+            "kind": statement.kind,
+            "author": statement.author or signer,
+            "signer": signer,
+            "by_user": statement.by_user,
+            "agent": statement.agent,
+            "at": iso(statement.at),
+            "conversation": statement.conversation,
+            "where": where(statement),
+            "confidence": round(statement.confidence, 3),
+            "captured": statement.captured,
+            "details": dict(statement.details),
+        }
+
+    def brief(self, thought: Thought) -> Json:
+        return {"id": thought.id.hex(), "text": thought.text, "current": thought.current} | self.statement(thought.lead)
+
+    def present(self, stored: Stored, as_of: float | None = None) -> Json:
+        record = stored.record
+        thought = self.thought(record.id, as_of)
+        if not thought.statements:  # a passage, or a thought that was forgotten a moment ago
+            said = {"author": record.author, "by_user": record.by_user, "conversation": record.conversation}
+            shown = {"id": record.id.hex(), "text": record.text, "kind": record.kind, "at": iso(record.at)}
+            return shown | said | {"cold": False, "evidence": record.kind == EVIDENCE, "refs": [], "conflicts": []}
+        audiences = sorted(thought.audiences, key=lambda audience: (audience == LOCAL, audience == ME))
+        return self.brief(thought) | {
+            "cold": stored.cold,
+            "evidence": False,
+            "refs": list(dict.fromkeys(said.body.ref for said in thought.statements if said.body.ref)),
+            "audience": self.audience_name(audiences[0]),
+            "global": thought.lead.entries[0].space.project == GLOBAL,
+            "pinned": thought.marked("pin"),
+            "archived": thought.marked("archive"),
+            "files": list(record.files),
+            "reasons": [
+                {"relation": relation, "words": words}
+                for relation, words in dict.fromkeys(
+                    (r.body.relation, r.body.words) for r in thought.reasons if r.body.source == thought.id
+                )
+                if words and relation in ("because", "instead_of")
+            ],
+            "conflicts": [self.brief(rival) for rival in self.rivals(thought, as_of)],
+        }
+
+    def rivals(self, thought: Thought, as_of: float | None = None) -> list[Thought]:
+        """The current thoughts that a current thought is in conflict with."""
+        if not _is_live(thought):
+            return []
+        pairs = list(thought.disputes)
+        for older in {replacement.body.thought for replacement in thought.replaces}:
+            pairs += self.thought(older, as_of).disputes
+        others = sorted({other for pair in pairs if thought.id in pair for other in pair} - {thought.id})
+        return [rival for other in others if _is_live(rival := self.thought(other, as_of))]
+
+    def conflicts(self) -> Iterator[tuple[Thought, Thought]]:
+        disputed = self._store.records.each(self._store.caches.catalog.numbers(self.numbers(), Flag.DISPUTED))
+        for pair in sorted({pair for stored in disputed for pair in self.thought(stored.record.id).disputes}):
+            first, second = map(self.thought, pair)
+            if _is_live(first) and _is_live(second):
+                yield first, second
+
+
+def _is_live(thought: Thought) -> bool:
+    return thought.current and not thought.marked("archive")

@@ -1,0 +1,63 @@
+"""Recall over the store, and the warming of what is used."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from ck_node.errors import CkError
+from ck_node.memory.corpus import NO_FILTERS, Filters, StoreCorpus
+from ck_node.memory.models import Models
+from ck_node.store.store import Store
+from ck_retrieval.corpus import Vectors
+from ck_retrieval.heat import warm
+from ck_retrieval.recall import Ranking, Recall
+from ck_retrieval.words import IndexDamaged
+
+MAX_WAITING_USES = 10_000
+
+
+class Recaller:
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store, self._models = store, models
+        self._used: deque[int] = deque(maxlen=MAX_WAITING_USES)
+
+    def search(
+        self,
+        projects: Sequence[str],
+        query: str,
+        k: int = 5,
+        filters: Filters = NO_FILTERS,
+        strict: bool = False,
+        vector: Vectors | None = None,
+    ) -> tuple[Ranking, StoreCorpus]:
+        """Searching is not use. The corpus holds the record of each hit."""
+
+        def attempt() -> tuple[Ranking, StoreCorpus]:
+            caches, corpus = self._store.caches, StoreCorpus(self._store, projects, filters)
+            recall = Recall(caches.words, caches.vectors, self._models.encoder, self._models.reranker)
+            now = self._store.clock()
+            return recall.search(query, corpus, corpus.scopes(), corpus.mask(), k, now, vector, strict), corpus
+
+        try:
+            self._store.heal()
+            return attempt()
+        except IndexDamaged:
+            self._store.caches.broken = True
+            self._store.heal()
+            return attempt()
+
+    def use(self, numbers: Iterable[int] = ()) -> None:
+        """Warm thoughts, and bring cold ones back. If a write is under way, they wait for the next use or tick."""
+        self._used.extend(numbers)
+        if not self._used or not self._store.lock.acquire(blocking=False):
+            return
+        try:
+            with suppress(CkError), self._store.writing(sync=False) as write:  # a full disk must not fail a read
+                while self._used:
+                    if stored := write.edit(self._used.popleft()):
+                        record = stored.record
+                        record.heat, record.heat_at = float(warm(record.heat, record.heat_at, write.now)), write.now
+                        record.uses += 1
+                        stored.cold = False
+        finally:
+            self._store.lock.release()

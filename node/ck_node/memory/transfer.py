@@ -1,0 +1,243 @@
+"""Import and export. An export holds nothing local, such as heat, so nodes that are in sync export the same bytes."""
+
+import heapq
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from ck_crdt.entries import LOCAL, ME, Draft, Space, about, narrowest, well_formed
+from ck_crdt.thoughts import Act, Mark, Reason, Replacement, Statement, derived_id, thought_id
+from ck_crdt.view import Signed, Thought
+from ck_extraction.importers import BadImport, Imported, Note
+from ck_node import times
+from ck_node.codec import MAX_ENTRY_BYTES
+from ck_node.memory.forgetting import Forgetter
+from ck_node.memory.models import Models
+from ck_node.memory.stating import clean, cleaned, default_audience, reason_for
+from ck_node.projects import Project
+from ck_node.store.store import Store
+
+Json = dict[str, Any]
+TEAM = "team"  # an export names no team: these go where the importing project's writes go
+WRITTEN_AT_ONCE = 256  # entries
+_ACTS: dict[str, type[Act]] = {"reason": Reason, "replacement": Replacement, "mark": Mark}
+
+
+def export(store: Store, projects: Sequence[str]) -> Iterator[Json]:
+    """Thoughts by id, each followed by the reasons, replacements and marks that start from it."""
+    ids = heapq.merge(*((found for found, _ in store.shelf.matching(project, "")) for project in projects))
+    for thought_hash, _ in itertools.groupby(ids):
+        thought = store.thought(projects, thought_hash)
+        if not thought.statements:
+            continue
+        yield _thought_row(thought)
+        acts: list[Signed[Act]] = [r for r in thought.reasons if r.body.source == thought.id]
+        for act in sorted([*acts, *thought.replaced_by, *thought.marks], key=lambda act: (act.body.at, act.body.id)):
+            yield {"type": act.entries[0].type} | _row(act)
+
+
+def _thought_row(thought: Thought) -> Json:
+    lead, statements = thought.lead.body, sorted(thought.statements, key=lambda said: (said.body.at, said.body.id))
+    return {
+        "type": "thought",
+        "id": thought.id.hex(),
+        "text": thought.text,
+        "kind": lead.kind,
+        "current": thought.current,
+        "archived": thought.marked("archive"),
+        "pinned": thought.marked("pin"),
+        "author": lead.author,
+        "at": times.iso(lead.at),
+        "refs": list(dict.fromkeys(said.body.ref for said in statements if said.body.ref)),
+        "statements": [_row(said) | _quotes(said, thought) for said in statements],
+    }
+
+
+def _quotes(said: Signed[Statement], thought: Thought) -> Json:
+    quoted = [other.hex() for other in said.entries[0].about if other != thought.id]
+    return {"quotes": quoted} if quoted else {}
+
+
+def _row(signed: Signed[Statement | Act]) -> Json:
+    row = {
+        field.name: _plain(getattr(signed.body, field.name)) for field in fields(signed.body) if field.name != "text"
+    }
+    widest = TEAM if signed.audiences - {ME, LOCAL} else ME if ME in signed.audiences else LOCAL
+    return row | {"at": times.iso(signed.body.at), "audience": widest}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return (
+        value.hex() if isinstance(value, bytes) else dict(sorted(value.items())) if isinstance(value, dict) else value
+    )
+
+
+def _body(cls: Any, row: Json) -> Any:
+    """A statement or an act from its exported row. Raises ValueError, naming the field."""
+    values = {}
+    for field in fields(cls):
+        if field.name not in row and (field.default, field.default_factory) != (MISSING, MISSING):
+            continue
+        try:
+            values[field.name] = _typed(field.name, str(field.type), row[field.name])
+        except (KeyError, TypeError, ValueError, AttributeError):
+            raise ValueError(f"its {field.name!r} is missing or malformed") from None
+    return cls(**values)
+
+
+def _typed(name: str, kind: str, value: Any) -> Any:
+    if name == "at":
+        value = times.parse(value)
+    if kind.startswith("tuple") and isinstance(value, list):
+        return tuple(_typed("", "bytes" if "bytes" in kind else "str", item) for item in value)
+    if "Mapping" in kind:
+        return {_typed("", "str", key): _typed("", "str", item) for key, item in value.items()}
+    if "bytes" in kind:
+        return bytes.fromhex(value)
+    expected = next(cls for cls in (bool, int, float, str) if cls.__name__ in kind)
+    if not isinstance(value, (int, float) if expected is float else expected) or (expected is int and int(value) >> 32):
+        raise TypeError
+    return expected(value)
+
+
+@dataclass
+class Imports:
+    read: int = 0  # statements in the file
+    added: int = 0
+    forgotten: int = 0  # left out, since they were forgotten on this node
+
+
+class Importer:
+    """Imports do not pass the supersession model: a file says itself what it replaces."""
+
+    def __init__(self, store: Store, models: Models, forgetter: Forgetter) -> None:
+        self._store, self._models, self._forgetter = store, models, forgetter
+
+    def add(
+        self, project: Project, path: Path, imported: Imported, person: str, progress: Callable[[int, int], None]
+    ) -> Imports:
+        """All is checked before anything is stored. Ids are derived, so an interrupted import can be run again."""
+        planned = [*self._from_notes(project, imported.notes, person), *self._from_export(project, path, imported)]
+        for line, draft in planned:
+            if not well_formed(draft.body, about(draft.body)) or len(repr(draft.body).encode()) > MAX_ENTRY_BYTES // 2:
+                raise BadImport(path, line, "it is empty, too long, or has a time or confidence out of range")
+        result = Imports()
+        for start in range(0, len(planned), WRITTEN_AT_ONCE):
+            self._write(project, [draft for _, draft in planned[start : start + WRITTEN_AT_ONCE]], result)
+            progress(min(start + WRITTEN_AT_ONCE, len(planned)), len(planned))
+        return result
+
+    def _write(self, project: Project, drafts: list[Draft], result: Imports) -> None:
+        new: dict[tuple[bytes, Space], Draft] = {}
+        for draft in drafts:
+            body, quoted = draft.body, (*about(draft.body), *draft.quotes)
+            assert isinstance(body, Statement | Reason | Replacement | Mark)
+            stated = isinstance(body, Statement)
+            result.read += stated
+            subject = body.thought if isinstance(body, Replacement | Mark) else quoted[0]
+            if any(getattr(entry.body, "id", b"") == body.id for entry in self._store.concerning(project.ids, subject)):
+                continue
+            if any(self._forgetter.is_forgotten(project.ids, thought) for thought in (subject, *quoted)):
+                result.forgotten += stated
+            else:
+                new[body.id + subject, draft.space] = draft
+        texts = [draft.body.text for draft in new.values() if isinstance(draft.body, Statement)]
+        self._store.write(new.values(), self._models.vectors(list(dict.fromkeys(texts))))
+        result.added += len(texts)
+
+    def _from_notes(self, project: Project, notes: Sequence[Note], person: str) -> Iterator[tuple[int, Draft]]:
+        now, made = self._store.clock(), list[tuple[Statement, str]]()
+        for position, note in enumerate(notes):
+            statement = cleaned(
+                Statement(
+                    id=b"",
+                    text=note.text,
+                    kind=note.kind,
+                    at=now if note.at is None else note.at,
+                    author=note.author or person,
+                    agent="import",
+                    conversation=note.conversation,
+                    position=position,
+                    ref=note.ref,
+                    files=note.files,
+                )
+            )
+            said = (statement.text, note.kind, str(note.at), note.author, note.conversation, note.ref)
+            # The place counts only where it must: in a history that goes back to an earlier choice.
+            statement = replace(statement, id=derived_id("import", *said, str(note.replaces or "")))
+            space = Space(project.id, default_audience(project, statement.text))
+            made.append((statement, space.audience))
+            yield note.line, Draft(space, statement)
+            if (why := note.why and clean(note.why)) and why != statement.text:
+                yield note.line, Draft(space, reason_for(statement, "because", why))
+            for older, audience in (made[index] for index in note.replaces):
+                old, new = thought_id(older.text), thought_id(statement.text)
+                ends = Replacement(derived_id(statement.id, "replaces", older.id), old, (older.id,), new, statement.at)
+                yield note.line, Draft(Space(project.id, narrowest(audience, space.audience)), ends)
+
+    def _from_export(self, project: Project, path: Path, imported: Imported) -> Iterator[tuple[int, Draft]]:
+        renamed: dict[bytes, bytes] = {}  # thoughts whose text today's redaction changes
+        acts: list[tuple[int, Space, Act]] = []
+        for line, row in imported.records:
+            try:
+                if row["type"] == "thought":
+                    for said in _rows(row["statements"]):
+                        original = _body(Statement, said | {"text": row.get("text")})
+                        statement = cleaned(original)
+                        renamed[thought_id(original.text)] = thought_id(statement.text)
+                        quotes = _typed("quotes", "tuple[bytes]", said.get("quotes", []))
+                        yield line, Draft(_space(project, said), statement, quotes=_ids(quotes))
+                elif row["type"] in _ACTS:
+                    acts.append((line, _space(project, row), _body(_ACTS[row["type"]], row)))
+                else:
+                    raise ValueError(f"the type {str(row['type'])[:40]!r} is unknown; upgrade ck-node or remove it")
+                if acts and isinstance(acts[-1][2], Reason):
+                    _ids((acts[-1][2].source, acts[-1][2].target))
+            except (ValueError, TypeError) as error:
+                raise BadImport(path, line, str(error) or "it is malformed") from None
+        for line, space, act in acts:
+            changes: Json = {
+                name: renamed.get(value, value) if isinstance(value, bytes) else clean(value)
+                for name in ("source", "target", "thought", "by", "words", "conversation", "relation", "mark")
+                if (value := getattr(act, name, None))
+            }
+            yield line, Draft(space, replace(act, **changes))
+
+
+def _rows(value: Any) -> list[Json]:
+    if not isinstance(value, list) or not value or not all(isinstance(row, dict) for row in value):
+        raise ValueError("its 'statements' must be a list of objects")
+    return value
+
+
+def _ids(ids: tuple[bytes, ...]) -> tuple[bytes, ...]:
+    if len(ids) > 200 or any(len(thought) != 32 for thought in ids):
+        raise ValueError("it names a thought by a malformed id")
+    return ids
+
+
+def _space(project: Project, row: Json) -> Space:
+    return Space(project.id, row["audience"] if row.get("audience") in (LOCAL, ME) else project.audience)
+
+
+def markdown(rows: Iterable[Json], title: str) -> Iterator[str]:
+    """An export for reading: what is current, by kind, with its reasons."""
+    kinds: dict[str, list[Json]] = defaultdict(list)
+    reasons: dict[str, list[Json]] = defaultdict(list)
+    for row in rows:
+        if row["type"] == "thought" and row["current"] and not row["archived"]:
+            kinds[row["kind"]].append({name: row[name] for name in ("id", "text", "author", "at")})
+        elif row["type"] == "reason" and row["words"] and row["relation"] in ("because", "instead_of"):
+            reasons[row["source"]].append(row)
+    yield f"# Memory of {title}"
+    for kind in sorted(kinds):
+        yield f"\n## {kind.replace('_', ' ').capitalize()}s\n"
+        for row in sorted(kinds[kind], key=lambda row: row["at"]):
+            yield f"- {row['text']} ({row['author']}, {row['at'][:10]}, {row['id'][:8]})".replace("\n", "\n  ")
+            for reason in reasons[row["id"]]:
+                yield f"  - {reason['relation'].replace('_', ' ')}: {reason['words']}".replace("\n", "\n    ")

@@ -1,0 +1,198 @@
+"""Changing what memory holds: link, pin, archive, undo, conflicts, forget and reset."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ck_crdt import drafts
+from ck_crdt.entries import Draft
+from ck_crdt.thoughts import RELATIONS, Act, Mark, Reason, Replacement, Setting, Statement
+from ck_crdt.view import Signed, Thought
+from ck_node.errors import CkError
+from ck_node.memory import evidence
+from ck_node.memory.stating import clean
+from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.writing import check_text
+from ck_node.store.records import EVIDENCE
+
+DROPPED_AT_ONCE = 500
+SIMILAR_SHOWN = 3
+
+
+def _act_id() -> bytes:
+    return secrets.token_bytes(16)
+
+
+@operation
+def link(call: Call, source: str, target: str, relation: str = "relates", why: str = "") -> Json:
+    if (relation := relation.replace("-", "_")) not in RELATIONS:
+        raise CkError(f"{relation[:40]!r} is no relation; use one of {', '.join(RELATIONS)}")
+    store, first, second = call.node.store, call.presenter.find_thought(source), call.presenter.find_thought(target)
+    if first.id == second.id:
+        raise CkError("a thought cannot be linked to itself; name two")
+    reason = Reason(_act_id(), first.id, second.id, relation, clean(check_text(why, "reason")), store.clock())
+    after = drafts.known_tombstones(
+        e for end in (first, second) for e in store.concerning(call.project.readable, end.id)
+    )
+    store.write(drafts.linking(reason, drafts.spaces(first.statements), second.audiences, after))
+    return {"source": first.id.hex(), "target": second.id.hex(), "relation": relation}
+
+
+def _mark(call: Call, thought: str, mark: str) -> Json:
+    found = call.presenter.find_thought(thought)
+    if not found.marked(mark):
+        call.node.store.write(drafts.marking(Mark(_act_id(), found.id, mark, call.node.store.clock()), found))
+    return call.presenter.brief(found)
+
+
+@operation
+def pin(call: Call, thought: str) -> Json:
+    return _mark(call, thought, "pin")
+
+
+@operation
+def archive(call: Call, thought: str) -> Json:
+    return _mark(call, thought, "archive")
+
+
+def _what(act: Act) -> str:
+    return act.mark if isinstance(act, Mark) else "link" if isinstance(act, Reason) else "replacement"
+
+
+@operation
+def undo(call: Call, thought: str, what: str = "") -> Json:
+    """Retract what hides a thought, or else the latest act that concerns it. `what` picks the kind of act."""
+    found = call.presenter.find_thought(thought)
+    acts = [act for act in found.acts if what in ("", _what(act.body))]
+    hiding = [act for act in acts if _what(act.body) == "archive"]
+    hiding = hiding or [act for act in acts if act in found.replaced_by and not found.current]
+    if not acts:
+        raise CkError(f"{found.id.hex()[:8]} has no {what or 'replacement, link, pin or archive'} to undo")
+    last = max(hiding or acts, key=lambda act: (act.body.at, isinstance(act.body, Replacement))).body
+    # Two nodes may each have pinned or archived it.
+    chosen = [act for act in acts if act.body is last or (isinstance(last, Mark) and _what(act.body) == last.mark)]
+    _retract(call, chosen)
+    return call.presenter.brief(call.presenter.thought(found.id)) | {"undone": _what(last)}
+
+
+def _retract(call: Call, acts: Sequence[Signed[Act]]) -> None:
+    call.node.store.write(draft for act in acts for draft in drafts.retracting(act, call.node.store.clock()))
+
+
+@operation
+def conflicts(call: Call) -> Json:
+    return {"conflicts": [list(map(call.presenter.brief, pair)) for pair in call.presenter.conflicts()]}
+
+
+@operation
+def keep(call: Call, thought: str) -> Json:
+    """Settle a conflict. The kept side is stated again, so opposite settlements leave both standing, not neither."""
+    store, kept = call.node.store, call.presenter.find_thought(thought)
+    if not (rivals := call.presenter.rivals(kept)):
+        raise CkError(f"{kept.id.hex()[:8]} is in no conflict; `ck-node conflicts` lists them")
+    now, person = store.clock(), call.node.person(call.project.root)
+    again = Statement(_act_id(), kept.text, kept.lead.body.kind, now, person, not call.agent, call.agent)
+    again = replace(again, details=kept.lead.body.details)
+    after = drafts.known_tombstones(store.concerning(call.project.readable, kept.id))
+    written = [Draft(space, again, after) for space in sorted(drafts.spaces(kept.standing))]
+    for rival in rivals:
+        written += drafts.ending(Replacement(_act_id(), rival.id, (), kept.id, now), rival.standing, kept.audiences)
+    store.write(written)
+    return {"kept": call.presenter.brief(kept), "replaced": list(map(call.presenter.brief, rivals))}
+
+
+@operation
+def forget(call: Call, thought: str = "", conversation: str = "", dry_run: bool = False) -> Json:
+    """Returns once the text is in no file of this node."""
+    call.require_person("forget")
+    if bool(thought) == bool(conversation):
+        raise CkError("name either a thought's id or a conversation")
+    node, passages = call.node, list[int]()
+    if conversation:
+        doomed, shared, passages = _of_conversation(call, conversation)
+    elif (stored := call.presenter.find(thought)).record.kind == EVIDENCE:
+        doomed, shared, passages = [], [], [stored.number]
+    else:
+        doomed, shared = [call.presenter.thought(stored.record.id)], []
+    if dry_run:
+        return {"thoughts": list(map(call.presenter.brief, doomed)), "passages": len(passages)}
+
+    similar = _restatements(call, doomed[0]) if thought and doomed else []
+    if conversation:
+        _take_back(call, conversation, doomed, shared)
+    beyond = node.forgetter.forget(call.project.readable, [one.id for one in doomed])
+    node.forgetter.forget_passages(passages)
+    left = [one for one in doomed if call.presenter.thought(one.id).statements]
+    if thought and left and len(call.presenter.thought(left[0].id).statements) == len(left[0].statements):
+        authors = ", ".join(sorted({call.presenter.signer(entry) for entry in beyond}))
+        raise CkError(f"only {authors} or an admin can forget this; hide it with `ck-node archive {thought}`")
+    node.store.scrub()
+    return {
+        "forgotten": [one.id.hex() for one in doomed if one not in left],
+        "passages": len(passages),
+        "unreached": [call.presenter.brief(call.presenter.thought(one.id)) for one in (*left, *shared)],
+        "similar": list(map(call.presenter.brief, similar)),
+    }
+
+
+def _restatements(call: Call, thought: Thought) -> list[Thought]:
+    """Other thoughts that may say the same, which a tombstone does not reach."""
+    vector = call.node.models.vectors([thought.text]).get(thought.id)
+    near = [call.presenter.thought(other) for other in call.node.stater.neighbours(call.project, thought.text, vector)]
+    others = [other for other in near if other.id != thought.id and other.statements]
+    verdicts = call.node.models.judge.compare([(thought.text, other.text) for other in others])
+    return [other for other, v in zip(others, verdicts, strict=True) if v.relation != "unrelated"][:SIMILAR_SHOWN]
+
+
+def _of_conversation(call: Call, conversation: str) -> tuple[list[Thought], list[Thought], list[int]]:
+    """The thoughts said only in a conversation, those also said elsewhere, and its passages."""
+    store, ids = call.node.store, call.project.ids
+    said = {
+        entry.about[0]
+        for lane in store.shelf.lanes()
+        if lane.space.project in ids
+        for entry in store.shelf.entries(lane)
+        if isinstance(entry.body, Statement) and entry.body.conversation == conversation
+    }
+    known = [store.shelf.projects[project] for project in ids if project in store.shelf.projects]
+    passages = [number for project in known for number in store.records.thread(project, conversation, evidence=True)]
+    if not said and not passages:
+        raise CkError(
+            f"nothing here came from the conversation {conversation[:60]!r}; `ck-node why ID` shows a thought's"
+        )
+    thoughts = [thought for one in sorted(said) if (thought := call.presenter.thought(one)).statements]
+    only = [all(s.body.conversation == conversation for s in thought.statements) for thought in thoughts]
+    doomed = [thought for thought, alone in zip(thoughts, only, strict=True) if alone]
+    return doomed, [thought for thought, alone in zip(thoughts, only, strict=True) if not alone], passages
+
+
+def _take_back(call: Call, conversation: str, doomed: list[Thought], shared: list[Thought]) -> None:
+    """What a bad capture replaced stands again."""
+    acts = [act for one in (*doomed, *shared) for act in one.replaces if act.body.conversation == conversation]
+    _retract(call, acts)
+
+
+@operation
+def reset(call: Call) -> Json:
+    """Drop this machine's copy of the project. No tombstone is written, so peers keep theirs and send it back."""
+    call.require_person("reset a project")
+    store, ids, dropped = call.node.store, call.project.ids, 0
+    for lane in store.shelf.lanes():
+        while lane.space.project in ids and not lane.tombstones:
+            with store.lock:
+                kept = (entry for entry in store.shelf.entries(lane) if not isinstance(entry.body, Setting))
+                entries = [entry for entry, _ in zip(kept, range(DROPPED_AT_ONCE), strict=False)]
+                with store.writing(dropped=entries):
+                    dropped += sum(entry.type == "statement" for entry in entries)
+            if len(entries) < DROPPED_AT_ONCE:
+                break
+    known = [store.shelf.projects[project] for project in ids if project in store.shelf.projects]
+    with store.writing() as write:
+        write.needs_scrub = True
+        for number in store.caches.catalog.numbers(known, kinds=[EVIDENCE]):
+            evidence.drop(write, number)
+        for project in ids:
+            for clear in call.node.on_reset:
+                clear(project, write.batch)
+    store.scrub()
+    return {"dropped": dropped}

@@ -1,0 +1,211 @@
+"""Which project a folder belongs to, whether it is opted in, its aliases, and the audience of its writes."""
+
+import json
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ck_crdt.entries import CIRCLE, GLOBAL, LOCAL, ME, Draft, Space
+from ck_crdt.thoughts import Setting
+from ck_crdt.view import settings as latest_settings
+from ck_node import git, settings
+from ck_node.codec import MAX_NAME_BYTES
+from ck_node.errors import CkError
+from ck_node.home import write_atomically
+from ck_node.store.shelf import SETTINGS
+from ck_node.store.store import Store
+from ck_node.store.write import Write
+
+AUDIENCE, ROOT_COMMIT, ALIAS = "audience", "root", "alias:"  # names of replicated settings
+RECHECK_SECONDS = 60  # how long git's answers are trusted while its configuration is unchanged
+MAX_CACHED_CHECKOUTS = 1000
+_NOTHING_SAVED: dict[str, Any] = {"projects": {}, "checkouts": {}, "local": []}
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str
+    root: Path | None  # the checkout that the caller is in
+    on: bool
+    ids: tuple[str, ...]  # its own id, then its aliases
+    audience: str  # where its writes go
+
+    @property
+    def name(self) -> str:
+        if self.id == GLOBAL:
+            return "global"
+        return self.root.name if self.root and self.id.startswith("commit:") else self.id.rpartition("/")[2]
+
+    @property
+    def readable(self) -> tuple[str, ...]:
+        """What recall reads."""
+        return self.ids if GLOBAL in self.ids else (*self.ids, GLOBAL)
+
+    def require_on(self) -> "Project":
+        if not self.on:
+            raise CkError(f"{self.root} is not opted in to ck-node; run `ck-node init` there")
+        return self
+
+
+@dataclass(frozen=True)
+class _Checkout:
+    identity: str
+    root_commit: str
+    version: object
+    checked: float
+
+
+class Projects:
+    """Opt-ins are a file beside the store, so that they outlive its loss."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._path = store, store.home.checkouts
+        self._lock = threading.RLock()
+        try:
+            saved = json.loads(self._path.read_bytes()) if self._path.exists() else _NOTHING_SAVED
+            self.opted_in: dict[str, float] = saved["projects"]  # by id: since when
+            self.checkouts: dict[str, dict[str, Any]] = saved["checkouts"]  # by root: its project, and how it was told
+            self.local = set(saved["local"])  # projects whose writes stay on this machine
+        except (ValueError, KeyError, TypeError) as error:
+            raise CkError(f"{self._path} is damaged; delete it and run `ck-node init` in each project") from error
+        self.versions: Counter[str] = Counter()  # by id: rises whenever the project's memory changes
+        self._seen: dict[Path, _Checkout] = {}
+        self._settings = {project: self._read_settings(project) for project in store.shelf.projects}
+        store.after_write.append(self._learn)
+
+    def _read_settings(self, project: str) -> dict[str, Setting]:
+        entries = self._store.shelf.concerning(project, SETTINGS)
+        # Only my own devices may say where my writes go.
+        return latest_settings(e for e in entries if e.space.audience == ME or getattr(e.body, "name", "") != AUDIENCE)
+
+    def _learn(self, write: Write) -> None:
+        self.versions.update(write.projects)
+        changed = {e.space.project for e in (*write.change.added, *write.change.set_aside) if e.type == "setting"}
+        if changed - {CIRCLE}:
+            self._settings = self._settings | {project: self._read_settings(project) for project in changed - {CIRCLE}}
+
+    def version(self, project: Project) -> int:
+        return sum(self.versions[member] for member in project.readable)
+
+    def setting(self, project: str, name: str) -> str:
+        found = self._settings.get(project, {}).get(name)
+        return found.value if found else ""
+
+    def draft(self, space: Space, name: str, value: str) -> Draft:
+        """The entry that changes a replicated setting."""
+        old = self._settings.get(space.project, {}).get(name)
+        return Draft(space, Setting(name, value, min(old.version + 1, 2**64 - 1) if old else 1))
+
+    def known(self) -> list[str]:
+        return sorted({*self._store.shelf.projects, *self.opted_in} - {GLOBAL})
+
+    def named(self, project: str, root: Path | None = None) -> Project:
+        ids = [project]
+        links = [
+            (owner, name.removeprefix(ALIAS))
+            for owner, named in self._settings.items()
+            for name, setting in named.items()
+            if name.startswith(ALIAS) and setting.value
+        ]
+        for member in ids:  # grows while it is read
+            ids += sorted({other for link in links if member in link and GLOBAL not in link for other in link} - {*ids})
+        audience = next(filter(None, (self.setting(member, AUDIENCE) for member in ids)), ME)
+        circle = self._store.circles.get(audience)
+        if audience != ME and not (circle and circle.is_active(self._store.own)):
+            audience = ME
+        if not self.local.isdisjoint(ids):
+            audience = LOCAL
+        return Project(project, root, project == GLOBAL or project in self.opted_in, tuple(ids), audience)
+
+    def at(self, folder: Path) -> Project:
+        """The project of a folder. Clones, worktrees and subfolders of one repository share it."""
+        root = git.top(folder) or next((p for p in (folder, *folder.parents) if str(p) in self.checkouts), folder)
+        seen, known = self._look(root), self.checkouts.get(str(root))
+        if known and known["root_commit"] not in ("", seen.root_commit) and seen.root_commit:
+            known = known if known["identity"] == seen.identity else None  # else another repository took the folder
+        project = self.named(known["project"] if known else seen.identity, root)
+        if not known and not project.on:
+            project = next((self.named(other, root) for other in project.ids if other in self.opted_in), project)
+        if project.on and (not known or (known["identity"], known["root_commit"]) != (seen.identity, seen.root_commit)):
+            self._note(project, root, seen)
+            project = self.named(project.id, root)
+        return project
+
+    def _look(self, root: Path) -> _Checkout:
+        approved = self.checkouts.get(str(root), {}).get("approved", "")
+        version = (
+            approved,
+            settings.file_version(root / ".git/config"),
+            settings.load(self._store.home).project_identity,
+        )
+        seen = self._seen.get(root)
+        if seen and seen.version == version and time.monotonic() - seen.checked < RECHECK_SECONDS:
+            return seen
+        if git.top(root):
+            first = (seen and seen.version == version and seen.root_commit) or git.root_commit(root)
+            identity = git.remote(root) or (f"commit:{first}" if first else f"path:{git.main_checkout(root)}")
+        else:
+            first, identity = "", f"path:{root}"
+        identity = approved or version[2] or identity
+        identity = identity.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore")
+        if len(self._seen) >= MAX_CACHED_CHECKOUTS:
+            self._seen.clear()
+        seen = self._seen[root] = _Checkout(identity, first, version, time.monotonic())
+        return seen
+
+    def _note(self, project: Project, root: Path, seen: _Checkout) -> None:
+        """Remember a checkout. The project keeps its first id, and a later one becomes an alias."""
+        drafts, space = [], Space(project.id, project.audience)
+        if seen.identity not in project.ids and ALIAS + seen.identity not in self._settings.get(project.id, {}):
+            drafts.append(self.draft(space, ALIAS + seen.identity, "linked"))
+        if seen.root_commit and not self.setting(project.id, ROOT_COMMIT):
+            drafts.append(self.draft(space, ROOT_COMMIT, seen.root_commit))
+        self._store.write(drafts)
+        with self._lock:
+            row = {"project": project.id, "identity": seen.identity, "root_commit": seen.root_commit}
+            self.checkouts = self.checkouts | {str(root): self.checkouts.get(str(root), {}) | row}
+            self._save()
+
+    def forks(self, project: Project) -> list[str]:
+        """Other projects with the same root commit. They are only suggested, never linked unasked."""
+        first = self.setting(project.id, ROOT_COMMIT)
+        return [p for p in self.known() if first and p not in project.ids and self.setting(p, ROOT_COMMIT) == first]
+
+    def roots(self, project: Project) -> list[Path]:
+        """The project's checkouts on this machine."""
+        roots = (Path(root) for root, row in self.checkouts.items() if row["project"] in project.ids)
+        return [root for root in roots if root.is_dir()]
+
+    def opt_in(self, folder: Path, identity: str = "", local: bool = False) -> Project:
+        """`identity` is a `project_identity` that the user approved."""
+        if identity == GLOBAL or len(identity.encode()) > MAX_NAME_BYTES:
+            raise CkError(f"{identity[:40]!r} cannot be a project's identity; choose a short name")
+        project = self.at(folder)
+        assert project.root
+        with self._lock:
+            if identity:
+                row = {"project": project.id if project.on else identity, "identity": "", "root_commit": ""}
+                self.checkouts = self.checkouts | {str(project.root): row | {"approved": identity}}
+            project_id = identity if identity and not project.on else project.id
+            self.opted_in = {project_id: self._store.clock()} | self.opted_in
+            self.local |= {project_id} if local else set()
+            self._save()
+        return self.at(folder)
+
+    def end_local(self, project: Project) -> None:
+        """Let the project's writes leave this machine again."""
+        with self._lock:
+            self.local -= set(project.ids)
+            self._save()
+
+    def opt_out(self, project: Project) -> None:
+        with self._lock:
+            self.opted_in = {other: since for other, since in self.opted_in.items() if other not in project.ids}
+            self._save()
+
+    def _save(self) -> None:
+        saved = {"projects": self.opted_in, "checkouts": self.checkouts, "local": sorted(self.local)}
+        write_atomically(self._path, json.dumps(saved).encode())

@@ -1,0 +1,50 @@
+import pytest
+
+from machines import Machine
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Makes machines, opted in unless `init=False`, and stops their daemons afterwards."""
+    made = []
+
+    def make(name="a", init=True, **options):
+        made.append(Machine(tmp_path / name, name, **options))
+        if init:
+            made[-1].call("init")
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.stop()
+
+
+@pytest.fixture(scope="module")
+def _module_machine(tmp_path_factory):
+    one = Machine(tmp_path_factory.mktemp("module") / "a")
+    yield one
+    one.stop()
+
+
+@pytest.fixture
+def node(_module_machine, tmp_path):
+    """A project of the test's own on the module's one daemon: quicker than `machine`, where that is enough."""
+    one = _module_machine
+    one.project = tmp_path / "shop"
+    one.project.mkdir()
+    one.git("init", "-q", "-b", "main")
+    one.git("remote", "add", "origin", f"https://example.com/{tmp_path.name}/shop.git")
+    one.call("init")
+    return one
+
+
+@pytest.fixture(scope="session")
+def encoder_cached():
+    """For tests of meaning: the encoder is fetched once, so that daemons have it from their start."""
+    from ck_models.encoder import Encoder
+    from ck_models.runtime import ModelError
+
+    try:
+        Encoder.load()
+    except ModelError as error:
+        pytest.skip(str(error))
