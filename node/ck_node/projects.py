@@ -73,11 +73,14 @@ class Projects:
             raise CkError(f"{self._path} is damaged; delete it and run `ck-node init` in each project") from error
         self.versions: Counter[str] = Counter()  # by id: rises whenever the project's memory changes
         self._seen: dict[Path, _Checkout] = {}
+        self._mine: set[tuple[str, str]] = set()  # (project, name) of the settings that I have written myself
         self._settings = {project: self._read_settings(project) for project in store.shelf.projects}
         store.after_write.append(self._learn)
 
     def _read_settings(self, project: str) -> dict[str, Setting]:
         entries = self._store.shelf.concerning(project, SETTINGS)
+        devices = self._store.circles[ME].members
+        self._mine |= {(project, getattr(e.body, "name", "")) for e in entries if e.author in devices}
         # Only my own devices may say where my writes go.
         return latest_settings(e for e in entries if e.space.audience == ME or getattr(e.body, "name", "") != AUDIENCE)
 
@@ -102,7 +105,7 @@ class Projects:
     def known(self) -> list[str]:
         return sorted({*self._store.shelf.projects, *self.opted_in} - {GLOBAL})
 
-    def named(self, project: str, root: Path | None = None) -> Project:
+    def _aliases(self, project: str) -> tuple[str, ...]:
         ids = [project]
         links = [
             (owner, name.removeprefix(ALIAS))
@@ -111,14 +114,32 @@ class Projects:
             if name.startswith(ALIAS) and setting.value
         ]
         for member in ids:  # grows while it is read
-            ids += sorted({other for link in links if member in link and GLOBAL not in link for other in link} - {*ids})
-        audience = next(filter(None, (self.setting(member, AUDIENCE) for member in ids)), ME)
+            for link in sorted(link for link in links if member in link and GLOBAL not in link):
+                other = link[link[0] == member]
+                if other not in ids and (self._linked_by_me(*link) or self._safe_to_read(member, other)):
+                    ids.append(other)
+        return tuple(ids)
+
+    def _linked_by_me(self, owner: str, alias: str) -> bool:
+        return (owner, ALIAS + alias) in self._mine
+
+    def _safe_to_read(self, project: str, other: str) -> bool:
+        """A teammate's link must not pull my private memory of some other repository into a shared project."""
+        first = self.setting(project, ROOT_COMMIT)
+        if first and first == self.setting(other, ROOT_COMMIT):
+            return True
+        private = {Space(other, ME), Space(other, LOCAL)}
+        return other not in self.opted_in and not any(lane.space in private for lane in self._store.shelf.lanes())
+
+    def named(self, project: str, root: Path | None = None) -> Project:
+        ids = self._aliases(project)
+        audience = self.setting(project, AUDIENCE) or ME  # never an alias's: linking must not start sharing
         circle = self._store.circles.get(audience)
         if audience != ME and not (circle and circle.is_active(self._store.own)):
             audience = ME
         if not self.local.isdisjoint(ids):
             audience = LOCAL
-        return Project(project, root, project == GLOBAL or project in self.opted_in, tuple(ids), audience)
+        return Project(project, root, project == GLOBAL or project in self.opted_in, ids, audience)
 
     def at(self, folder: Path) -> Project:
         """The project of a folder. Clones, worktrees and subfolders of one repository share it."""
@@ -128,7 +149,8 @@ class Projects:
             known = known if known["identity"] == seen.identity else None  # else another repository took the folder
         project = self.named(known["project"] if known else seen.identity, root)
         if not known and not project.on:
-            project = next((self.named(other, root) for other in project.ids if other in self.opted_in), project)
+            same = (row["project"] for row in self.checkouts.values() if row["identity"] == seen.identity)
+            project = self.named(next(same, project.id), root)
         if project.on and (not known or (known["identity"], known["root_commit"]) != (seen.identity, seen.root_commit)):
             self._note(project, root, seen)
             project = self.named(project.id, root)

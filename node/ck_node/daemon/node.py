@@ -16,6 +16,7 @@ from ck_node.memory.capturing import Capturer
 from ck_node.memory.cooling import Tick
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.models import Models
+from ck_node.memory.publishing import Publisher
 from ck_node.memory.recalling import Recaller
 from ck_node.memory.stating import Stater
 from ck_node.memory.transcripts import Transcripts
@@ -44,6 +45,7 @@ class Node:
         self.recaller = Recaller(store, self.models)
         self.stater = Stater(store, self.models)
         self.forgetter = Forgetter(store, self.projects)
+        self.publisher = Publisher(store, self.forgetter)
         self.importer = Importer(store, self.models, self.forgetter)
         self.capturer = Capturer(store, self.models, self.stater, self.forgetter, self.person)
         self.transcripts = Transcripts(store, self.projects, self.capturer)

@@ -19,6 +19,7 @@ from ck_retrieval.vectors import restore
 JUDGED_KINDS = ("decision", "hard_constraint", "soft_constraint", "dead_end", "fact", "assumption", "danger_zone")
 NEIGHBOURS = 4  # thoughts that a new one is compared with
 NEIGHBOUR_FROM_COSINE = 0.4
+KEPT = "kept"  # a statement's detail: its author chose `me` for it, so `share --existing` leaves it out
 RESTATES = "restates"  # the words of a `relates` reason between two wordings of one thing
 _PERSONAL = re.compile(
     r"\bi(?:'d| would)?(?: \w+)? (?:prefer|like|hate|dislike|rather)\b|\bmy (?:own )?preference", re.I
@@ -61,9 +62,13 @@ def cleaned(statement: Statement) -> Statement:
     )
 
 
+def is_personal(text: str) -> bool:
+    return _PERSONAL.search(text) is not None
+
+
 def default_audience(project: Project, text: str) -> str:
     """A personal preference stays with `me`."""
-    return narrowest(project.audience, ME) if _PERSONAL.search(text) else project.audience
+    return narrowest(project.audience, ME) if is_personal(text) else project.audience
 
 
 def reason_for(statement: Statement, relation: str, words: str) -> Reason:

@@ -15,7 +15,7 @@ from ck_node import git
 from ck_node.errors import CkError
 from ck_node.memory import transfer
 from ck_node.memory.capturing import Captured
-from ck_node.memory.stating import Saying, clean, default_audience
+from ck_node.memory.stating import KEPT, Saying, clean, default_audience
 from ck_node.operations.table import Call, Json, operation
 
 MAX_FILES = 100  # of one thought
@@ -74,7 +74,7 @@ def state(
         dirty=here.dirty,
         files=tuple(dict.fromkeys([*map(call.relative, files), *named])),
         symbols=tuple(symbols),
-        details=details or {},
+        details=(details or {}) | ({KEPT: ME} if audience == ME else {}),
     )
     audience = audience or default_audience(project, said)
     older = [call.presenter.find_thought(prefix) for prefix in replaces]

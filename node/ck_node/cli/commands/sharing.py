@@ -1,0 +1,115 @@
+"""Who gets a project's memory."""
+
+from argparse import Namespace
+
+from ck_node.cli.table import YES, argument, command, flag
+from ck_node.cli.terminal import Terminal, one_line
+from ck_node.cli.thoughts import SHORT_ID, say_brief
+from ck_node.client import Json
+
+REVIEWED = argument("thoughts", nargs="*", metavar="ID"), flag("--all", "the whole queue", dest="everything")
+OTHER = argument("other", metavar="PROJECT", help="its id, its remote, or a folder of it")
+
+
+@command(
+    "share",
+    "Peers and teams",
+    "ck-node share acme --existing",
+    argument("team", metavar="TEAM"),
+    flag("--existing", "also publish what is already here, except what is local, personal or kept with --me"),
+    flag("--dry-run", "only show what would be published"),
+    YES,
+)
+def share(terminal: Terminal, options: Namespace) -> None:
+    """Send this project's memory to a team from now on."""
+    given = {"team": options.team, "existing": options.existing}
+    asks = options.existing and terminal.interactive and not options.yes and not options.dry_run
+    if asks and (plan := terminal.call("share", dry_run=True, **given))["published"]:
+        for thought in plan["thoughts"]:
+            terminal.note(f"{thought['id'][:SHORT_ID]}  {one_line(thought['text'])}")
+        terminal.confirm(f"Publish {plan['published']} thoughts to {plan['team']}?", options.yes)
+
+    def render(result: Json) -> None:
+        for thought in () if asks else result["thoughts"]:
+            say_brief(terminal, "", thought)
+        if options.existing:
+            terminal.say(f"{'Would publish' if options.dry_run else 'Published'} {result['published']} thoughts.")
+        if not options.dry_run:
+            terminal.say(f"New memory of {result['project']} goes to {result['team']}.")
+
+    terminal.answer(terminal.call("share", dry_run=options.dry_run, **given), render)
+
+
+@command("unshare", "Peers and teams", "ck-node unshare")
+def unshare(terminal: Terminal, options: Namespace) -> None:
+    """Send this project's memory to my own devices only. What a team has stays with it."""
+    result = terminal.call("unshare")
+    terminal.answer(result, lambda _: terminal.say(f"New memory of {result['project']} goes to your own devices."))
+
+
+@command("review", "Curation", "ck-node review")
+def review(terminal: Terminal, options: Namespace) -> None:
+    """List the captures that await your approval for a team."""
+
+    def render(result: Json) -> None:
+        for thought in result["queue"]:
+            say_brief(terminal, f"for {thought['team']}: ", thought, 0)
+        advice = "`ck-node review approve ID` publishes one, and `ck-node review reject ID` keeps it with you."
+        terminal.say(advice if result["queue"] else "Nothing awaits review.")
+
+    terminal.answer(terminal.call("review"), render)
+
+
+@command("review approve", "Curation", "ck-node review approve 3fa1 9c07", *REVIEWED)
+def approve(terminal: Terminal, options: Namespace) -> None:
+    """Publish captures to their team."""
+    result = terminal.call("review_settle", approve=True, thoughts=options.thoughts, everything=options.everything)
+    terminal.answer(result, lambda _: terminal.say(f"Approved {len(result['approved'])}."))
+
+
+@command("review reject", "Curation", "ck-node review reject 3fa1", *REVIEWED)
+def reject(terminal: Terminal, options: Namespace) -> None:
+    """Keep captures with your own devices."""
+    result = terminal.call("review_settle", approve=False, thoughts=options.thoughts, everything=options.everything)
+    terminal.answer(result, lambda _: terminal.say(f"Kept {len(result['rejected'])} with you."))
+
+
+@command("projects", "Set up", "ck-node projects")
+def projects(terminal: Terminal, options: Namespace) -> None:
+    """List projects, with their aliases and audiences."""
+
+    def render(result: Json) -> None:
+        rows = [
+            (
+                project["id"] + " (here)" * project["here"],
+                project["audience"] if project["opted_in"] else "not opted in",
+                ", ".join(project["audiences"]),
+                project["thoughts"]["current"],
+                ", ".join(project["aliases"]),
+            )
+            for project in result["projects"]
+        ]
+        if not rows:
+            return terminal.say("No projects yet; run `ck-node init` in one.")
+        terminal.table(("project", "writes go to", "held for", "thoughts", "aliases"), rows)
+        for fork in (fork for project in result["projects"] if project["here"] for fork in project["forks"]):
+            terminal.say(f"{fork} has the same root commit. To read both: ck-node project link {fork}")
+
+    terminal.answer(terminal.call("projects"), render)
+
+
+def _say_aliases(terminal: Terminal, result: Json) -> None:
+    terminal.say(f"{result['project']} also reads: {', '.join(result['aliases']) or 'nothing'}.")
+
+
+@command("project link", "Set up", "ck-node project link github.com/acme/old-name", OTHER)
+def link(terminal: Terminal, options: Namespace) -> None:
+    """Join a fork or a renamed remote to this project."""
+    terminal.answer(terminal.call("project_link", other=options.other), lambda result: _say_aliases(terminal, result))
+
+
+@command("project unlink", "Set up", "ck-node project unlink github.com/acme/old-name", OTHER)
+def unlink(terminal: Terminal, options: Namespace) -> None:
+    """Retract an alias."""
+    result = terminal.call("project_link", other=options.other, retract=True)
+    terminal.answer(result, lambda _: _say_aliases(terminal, result))

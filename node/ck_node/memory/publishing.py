@@ -1,0 +1,123 @@
+"""Publishing to a team what so far went to `me`: for `share --existing`, and from the review queue."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from ck_crdt.entries import ME, Draft, Space
+from ck_crdt.thoughts import Act, Reason, Replacement, Statement, derived_id, thought_id
+from ck_crdt.view import Signed, Thought
+from ck_node.memory.capturing import AWAITS_REVIEW
+from ck_node.memory.forgetting import Forgetter
+from ck_node.memory.stating import KEPT, is_personal
+from ck_node.projects import Project
+from ck_node.store.store import Store
+from ck_node.store.write import Write
+
+WRITTEN_AT_ONCE = 256  # thoughts
+Chooses = Callable[[Statement], bool]
+
+
+def is_for_teams(statement: Statement) -> bool:
+    private = KEPT in statement.details or AWAITS_REVIEW in statement.details or statement.kind == "handoff"
+    return not private and not is_personal(statement.text)
+
+
+def awaits_review(statement: Statement) -> bool:
+    return AWAITS_REVIEW in statement.details
+
+
+class Publisher:
+    """A published statement or act keeps its id, so it is one occasion however many audiences hold it."""
+
+    def __init__(self, store: Store, forgetter: Forgetter) -> None:
+        self._store, self._forgetter = store, forgetter
+        self._queue = store.table("review")  # by project and thought id: the team that it is held back from
+        store.before_write.append(self._enqueue)
+
+    def _enqueue(self, write: Write) -> None:
+        for entry in write.change.added:
+            if isinstance(entry.body, Statement) and entry.space.audience == ME and awaits_review(entry.body):
+                self._queue.put(
+                    _key(entry.space.project, entry.about[0]), entry.body.details[AWAITS_REVIEW], write.batch
+                )
+
+    def queue(self, project: Project) -> Iterator[tuple[Thought, str]]:
+        """The captures that await their owner's review, each with its team."""
+        for member in project.ids:
+            for key, team in self._queue.items(prefix := _key(member, b"")):
+                thought = self._store.thought(project.ids, bytes.fromhex(key.removeprefix(prefix)))
+                if thought.current and not thought.marked("archive") and team not in thought.audiences:
+                    yield thought, team
+
+    def dequeue(self, project: Project, thoughts: Collection[bytes]) -> None:
+        with self._store.writing() as write:
+            for key in (_key(member, thought) for member in project.ids for thought in thoughts):
+                self._queue.put(key, None, write.batch)
+
+    def plan(self, project: Project, team: str) -> list[bytes]:
+        """The thoughts that `share --existing` publishes."""
+        ids = sorted({found for member in project.ids for found, _ in self._store.shelf.matching(member, "")})
+        successors: dict[bytes, set[bytes]] = {}
+        known = set()
+        for thought in (self._store.thought(project.ids, one) for one in ids):
+            if team in thought.audiences:
+                known.add(thought.id)
+            if self._statements(project, thought, team, is_for_teams):
+                ended_by = {replacement.body.by for replacement in thought.replaced_by} - {b""}
+                successors[thought.id] = set() if thought.current else ended_by
+        # Without its successor, a replaced thought would look current to the team.
+        while stranded := [
+            one for one, later in successors.items() if any(x not in successors and x not in known for x in later)
+        ]:
+            for one in stranded:
+                del successors[one]
+        return list(successors)
+
+    def _statements(self, project: Project, thought: Thought, team: str, chooses: Chooses) -> list[Signed[Statement]]:
+        if thought.marked("archive") or any(KEPT in said.body.details for said in thought.statements):
+            return []
+        forgotten = self._forgetter.is_forgotten(project.ids, thought.id)
+        return [
+            said
+            for said in thought.statements
+            if ME in said.audiences and team not in said.audiences and chooses(said.body)
+            # Only an explicit `remember` after the forget brings a thought back.
+            if all(len(entry.about) == 1 for entry in said.entries) and (said.entries[0].after or not forgotten)
+        ]
+
+    def publish(
+        self,
+        project: Project,
+        team: str,
+        thoughts: Sequence[bytes],
+        chooses: Chooses = is_for_teams,
+        progress: Callable[[int, int], None] = lambda *_: None,
+    ) -> None:
+        chosen = set(thoughts)
+
+        def team_knows(thought: bytes) -> bool:
+            return thought in chosen or team in self._store.thought(project.ids, thought).audiences
+
+        for start in range(0, len(thoughts), WRITTEN_AT_ONCE):
+            drafts = []
+            for thought in (self._store.thought(project.ids, one) for one in thoughts[start : start + WRITTEN_AT_ONCE]):
+                acts = [a for a in thought.acts if team not in a.audiences and _may_follow(a, thought, team_knows)]
+                for signed in (*self._statements(project, thought, team, chooses), *acts):
+                    entry = signed.entries[0]
+                    drafts.append(Draft(Space(entry.space.project, team), signed.body, entry.after))
+            self._store.write(drafts)
+            progress(min(start + WRITTEN_AT_ONCE, len(thoughts)), len(thoughts))
+
+
+def _may_follow(act: Signed[Act], thought: Thought, team_knows: Callable[[bytes], bool]) -> bool:
+    """An act goes along only if the team may see all that it refers to."""
+    body = act.body
+    if ME not in act.audiences:
+        return False
+    if isinstance(body, Reason):
+        own_words = body.source == thought.id and body.target == thought_id(body.words)
+        return own_words or (team_knows(body.source) and team_knows(body.target))
+    return not isinstance(body, Replacement) or all(team_knows(end) for end in (body.thought, body.by) if end)
+
+
+def _key(project: str, thought: bytes) -> str:
+    return derived_id(project).hex()[:12] + thought.hex()
