@@ -55,7 +55,10 @@ def marking(mark: Mark, thought: Thought) -> list[Draft]:
 
 
 def retracting(act: Signed[Act], at: float) -> list[Draft]:
-    retraction = Retraction(act.body.id, tuple(sorted(subjects(act.entries[0]))[:2]), at)
+    body = act.body
+    # A reason's subjects include the thoughts that it merely quotes; it is shown under its two ends.
+    thoughts = {body.source, body.target} if isinstance(body, Reason) else subjects(replace(act.entries[0], about=()))
+    retraction = Retraction(body.id, tuple(sorted(thoughts)), at)
     return [Draft(space, retraction) for space in sorted({entry.space for entry in act.entries})]
 
 
