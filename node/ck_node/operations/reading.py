@@ -28,7 +28,11 @@ def moment(call: Call, given: str, end_of_day: bool = True) -> float | None:
         return None
     root = call.project.root
     found = times.parse(given, end_of_day) if given[4:5] == "-" else None
-    if found is None and root and (committed := git.commit_time(root, given)) is not None:
+    if found is not None:
+        found += (
+            1e-6 if end_of_day else -1e-6
+        )  # times are printed to the microsecond, and one given back includes itself
+    elif root and (committed := git.commit_time(root, given)) is not None:
         found = committed + 0.999 * end_of_day  # git counts whole seconds
     if found is None:
         raise CkError(f"{given[:60]!r} is neither a date nor a commit of this checkout; write a date as 2026-03-31")

@@ -1,0 +1,82 @@
+import json
+import shutil
+import time
+
+from machines import until
+
+RULE = "Never log card numbers, not even in debug builds."
+DECISION = "We'll use Postgres instead of MySQL for the orders, because we need transactional DDL."
+DAY = 86_400
+
+
+def capture(node, path, **options):
+    return node.call("capture", files=[str(path)], **options)
+
+
+def test_decisions_are_captured_once_with_reasons_and_evidence(node):
+    path = node.transcript([f"{DECISION} {RULE}", "Let me look at the schema first."])
+    assert capture(node, path, dry_run=True)["found"] and node.export() == []
+    assert capture(node, path)["thoughts"] == 2
+    before = node.export()
+    assert node.thoughts()[RULE]["kind"] == "hard_constraint"
+    assert {row["relation"] for row in before if row["type"] == "reason"} >= {"because"}
+    assert RULE in node.call("why", thought="card numbers")["passages"][0]["text"]
+
+    fork = shutil.copy(path, path.with_name("copy.jsonl"))
+    assert capture(node, path)["turns"] == capture(node, fork)["turns"] == 0
+    assert capture(node, path, again=True)["thoughts"] == 0
+    assert node.export() == before
+
+
+def test_a_growing_transcript_is_read_from_where_it_ended(node):
+    path = node.transcript([RULE, "Understood."], "growing")
+    capture(node, path)
+    node.transcript([DECISION, "Understood."], "growing")
+    assert capture(node, path)["turns"] == 2
+    assert node.thoughts().keys() == {RULE, DECISION}
+
+
+def test_an_old_transcript_never_revives_an_old_choice(node):
+    old = node.remember(DECISION)
+    node.remember("Orders are kept in DynamoDB", replaces=[old])
+    capture(node, node.transcript([DECISION, "Understood."], "old", at=time.time() - 30 * DAY))
+    assert len(node.thoughts()[DECISION]["statements"]) == 2
+    assert not node.thoughts()[DECISION]["current"]
+
+
+def test_evidence_is_marked_is_not_exported_and_can_be_turned_off(node):
+    chatter = "Let me run the flamingo tests now."
+    capture(node, node.transcript(["Please go on.", chatter], "on"))
+    hit = node.call("recall", query="flamingo tests")["hits"][0]
+    assert hit["evidence"] and node.recall("flamingo tests", evidence=False) == [] and node.export() == []
+    (node.project / ".ck-node.toml").write_text("evidence = false\n")
+    capture(node, node.transcript(["Go on again.", "Let me run the pelican tests now."], "off"))
+    assert node.files_holding("pelican") == []
+
+
+def test_capture_with_no_file_reads_this_projects_past_only(machine):
+    a = machine()
+    a.transcript([RULE, "Understood."], "here", at=time.time() - DAY)
+    elsewhere = a.transcript([DECISION, "Understood."], "elsewhere")
+    elsewhere.write_text(elsewhere.read_text().replace(str(a.project), str(a.root)))
+    assert a.json("capture")["transcripts"] == 1
+    assert list(a.thoughts()) == [RULE]
+
+
+def test_a_spooled_capture_that_fails_is_shown_and_retried(machine):
+    a = machine()
+    a.stop()
+    path = a.transcript([RULE, "Understood."])
+    good = path.read_bytes()
+    path.unlink()
+    path.mkdir()
+    (a.state / "spool").mkdir(exist_ok=True)
+    note = {"agent": "claude", "event": "Stop", "conversation": "s1", "transcript": str(path), "cwd": str(a.project)}
+    (a.state / "spool/note.json").write_text(json.dumps(note))
+    until(lambda: a.call("status")["capture"]["failed"])
+    assert "will be retried" in a.run("status")
+    a.kill()
+    path.rmdir()
+    path.write_bytes(good)
+    until(lambda: RULE in a.thoughts())
+    until(lambda: not a.call("status")["capture"]["failed"])
