@@ -141,8 +141,8 @@ class Projects:
             audience = LOCAL
         return Project(project, root, project == GLOBAL or project in self.opted_in, ids, audience)
 
-    def at(self, folder: Path) -> Project:
-        """The project of a folder. Clones, worktrees and subfolders of one repository share it."""
+    def at(self, folder: Path, note: bool = True) -> Project:
+        """The project of a folder. Clones, worktrees and subfolders share it. Without `note`, nothing is written."""
         root = git.top(folder) or next((p for p in (folder, *folder.parents) if str(p) in self.checkouts), folder)
         seen, known = self._look(root), self.checkouts.get(str(root))
         if known and known["root_commit"] not in ("", seen.root_commit) and seen.root_commit:
@@ -151,7 +151,8 @@ class Projects:
         if not known and not project.on:
             same = (row["project"] for row in self.checkouts.values() if row["identity"] == seen.identity)
             project = self.named(next(same, project.id), root)
-        if project.on and (not known or (known["identity"], known["root_commit"]) != (seen.identity, seen.root_commit)):
+        changed = not known or (known["identity"], known["root_commit"]) != (seen.identity, seen.root_commit)
+        if note and project.on and changed:
             self._note(project, root, seen)
             project = self.named(project.id, root)
         return project

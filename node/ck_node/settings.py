@@ -35,6 +35,9 @@ class Settings:
     hot_budget: int = 100_000
     tick_seconds: int = 60
     block_bytes: int = 8_000
+    prompt_memories: int = 3
+    guards: bool = True
+    strict: bool = False
 
 
 # A project's file arrives by `git clone`, so it can never set an endpoint, a command, a peer or an audience.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ck_node import git, settings
+from ck_node.agents.serving import Agents
 from ck_node.home import Home
 from ck_node.identity import Identity
 from ck_node.memory.capturing import Capturer
@@ -50,8 +51,11 @@ class Node:
         self.capturer = Capturer(store, self.models, self.stater, self.forgetter, self.person)
         self.transcripts = Transcripts(store, self.projects, self.capturer)
         self.tick = Tick(store, self.projects, self.recaller)
+        self.agents = Agents(store, self.projects, self.recaller, self.capturer, self.transcripts, self.tick)
+        self.hooks, self.blocks, self.skeletons = self.agents.hooks, self.agents.blocks, self.agents.skeletons
         self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
         self.services: list[Service] = [
+            self.agents,
             self.models.worker,
             self.forgetter.worker,
             self.transcripts.worker,
@@ -66,10 +70,11 @@ class Node:
 
     def on_projects_changed(self) -> None:
         """A project was opted in or out."""
+        self.agents.projects_changed()
 
     def hook(self, agent: str, payload: bytes) -> bytes:
         """What an agent's hook prints."""
-        return b""
+        return self.hooks.answer(agent, payload)
 
     def start(self) -> None:
         for service in self.services:

@@ -47,6 +47,13 @@ class Presenter:
             raise CkError(f"this project has no thought with the id {prefix}; find it with `ck-node recall WORDS`")
         return found.popitem()[1]
 
+    def by_prefixes(self, prefixes: Sequence[str]) -> Iterator[Stored]:
+        """Every record whose id starts with one of these."""
+        matching = self._store.shelf.matching
+        return self._store.records.each(
+            [number for project in self._projects for prefix in prefixes for _, number in matching(project, prefix)]
+        )
+
     def find_thought(self, prefix: str) -> Thought:
         record = self.find(prefix).record
         if record.kind == EVIDENCE:

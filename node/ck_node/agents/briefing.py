@@ -1,0 +1,130 @@
+"""What a conversation is told unasked: the start block, and with each prompt the news and a few related memories."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ck_extraction.readers.speech import prompted
+from ck_node import settings
+from ck_node.agents import lines
+from ck_node.agents.blocks import Blocks
+from ck_node.agents.digest_files import DigestFiles
+from ck_node.agents.digests import Digests
+from ck_node.agents.events import HookEvent
+from ck_node.agents.windows import Window, Windows
+from ck_node.errors import CkError
+from ck_node.memory.corpus import Filters
+from ck_node.memory.presenting import Presenter
+from ck_node.memory.recalling import Recaller
+from ck_node.projects import Project
+from ck_node.store.store import Store
+from ck_retrieval.packing import KIND_WEIGHTS, Line, Section, pack
+from ck_retrieval.terms import tokens
+
+NEWS_BYTES = RELATED_BYTES = 2000
+MIN_PROMPT_TERMS = 2  # "continue" and "commit it" are about nothing in particular
+PROMPT_CHARACTERS = 400  # that are searched for; a pasted log would cost time and match anything
+SPARE_HITS = 5  # some hits will have been shown already
+MAX_SUCCESSORS = 100
+_RELATED = Filters(kinds=(*KIND_WEIGHTS, "document"))
+
+
+class Briefing:
+    def __init__(
+        self, store: Store, recaller: Recaller, windows: Windows, digests: Digests, blocks: Blocks, files: DigestFiles
+    ) -> None:
+        self._store, self._recaller, self._windows = store, recaller, windows
+        self._digests, self._blocks, self._files = digests, blocks, files
+        self._starts = store.table("last starts")  # by project
+        self._latest: dict[tuple[str, Path | None], str] = {}  # by agent and checkout: the last conversation heard
+        self._cleared: dict[Path | None, str] = {}
+
+    def block(self, project: Project, conversation: str) -> list[str]:
+        window = self._windows.get(conversation)
+        return self._blocks.start(project, conversation, window.since if window.started else self._last(project))
+
+    def conversation(self, agent: str, project: Project, named: str) -> str:
+        """Which conversation an MCP server serves. Claude Code names a stale one after /clear, and OpenCode none."""
+        for _ in range(MAX_SUCCESSORS):
+            if not named or not (successor := self._windows.get(named).successor):
+                break
+            named = successor
+        return named or self._latest.get((agent, project.root), "")
+
+    def on_start(self, event: HookEvent) -> list[str]:
+        self._begin(event)
+        if event.text("source") == "clear" and (cleared := self._cleared.pop(event.project.root, "")):
+            with suppress(CkError), self._windows.edit(cleared) as window:
+                window.successor = event.conversation
+        return self.block(event.project, event.conversation)
+
+    def on_end(self, event: HookEvent) -> None:
+        if event.text("reason") == "clear":
+            self._cleared[event.project.root] = event.conversation
+
+    def on_prompt(self, event: HookEvent) -> list[str]:
+        project, before = event.project, self._windows.get(event.conversation)
+        self._begin(event)
+        if before.started:
+            told = self._news(event, before)
+        elif (served := self._files.served(project)) is None:  # it began before the project was opted in
+            told = self.block(project, event.conversation)
+        else:  # the daemon was away at its start
+            self._windows.show(event.conversation, served)
+            since = self._windows.get(event.conversation).since
+            told = self._blocks.missed(project, event.conversation, since, served) + self._ended(event, served)
+        known = {*self._windows.get(event.conversation).shown, *lines.ids_in("\n".join(told))}
+        return told + self.related(project, event.conversation, event.text("prompt"), known)
+
+    def related(self, project: Project, conversation: str, prompt: str, known: set[str]) -> list[str]:
+        """Only what both words and meaning speak for, and neither `known` nor said in this conversation."""
+        wanted, query = settings.load(self._store.home, project.root).prompt_memories, prompted(prompt)
+        query = query[:PROMPT_CHARACTERS]
+        if not wanted or len(set(tokens(query))) < MIN_PROMPT_TERMS:
+            return []
+        ranking, corpus = self._recaller.search(project.readable, query, wanted + SPARE_HITS, _RELATED, strict=True)
+        presenter, found = Presenter(self._store, project.readable), dict[str, Line]()
+        for hit in ranking.hits:
+            stored = corpus.stored[hit.item.number]
+            short = stored.record.id.hex()[: lines.SHORT_ID]
+            if len(found) < wanted and short not in known and stored.record.conversation != (conversation or None):
+                found[short] = Line(self._blocks.line(project, stored.record, presenter.present(stored), kind=True))
+        return pack([Section("Related to this prompt", list(found.values()))], RELATED_BYTES).lines
+
+    def _last(self, project: Project) -> float:
+        return float(self._starts.get(project.id, 0.0))
+
+    def _begin(self, event: HookEvent) -> None:
+        now = self._store.clock()
+        self._latest[event.agent, event.project.root] = event.conversation
+        with suppress(CkError), self._windows.edit(event.conversation) as window:  # a full disk must not fail a read
+            window.told, window.successor = now, ""
+            if not window.started:
+                window.started, window.since = now, self._last(event.project)
+                self._starts.put(event.project.id, now, sync=False)
+
+    def _news(self, event: HookEvent, window: Window) -> list[str]:
+        """What would have been in the start block, had sync or capture brought it in time."""
+        fresh = [
+            note
+            for note in self._digests.of(event.project).notes
+            if note.record.arrived >= window.told
+            and (note.from_peer or note.record.at < window.started)
+            and note.record.conversation != event.conversation
+            and note.shown["id"][: lines.SHORT_ID] not in window.shown
+        ]
+        found = [Line(self._blocks.line(event.project, n.record, n.shown, kind=True), n.weight) for n in fresh]
+        packed = pack([Section("Arrived since this conversation began", found)], NEWS_BYTES)
+        more = [f"{packed.left_out} more arrived; `get_session_state` has them."] * bool(packed.left_out)
+        return packed.lines + more + (self._ended(event, window.shown) if fresh else [])
+
+    def _ended(self, event: HookEvent, shown: list[str]) -> list[str]:
+        """Which of the thoughts that it was shown have been replaced elsewhere. Each is named once."""
+        presenter, ended = Presenter(self._store, event.project.readable), []
+        for stored in presenter.by_prefixes(shown):
+            if not stored.record.current:
+                acts = presenter.thought(stored.record.id).replaced_by
+                if all(act.body.conversation != event.conversation for act in acts):
+                    ended.append(stored.record.id.hex()[: lines.SHORT_ID])
+        with self._windows.edit(event.conversation) as window:
+            ended = [short for short in ended if window.first(f"ended {short}")]
+        return [f"No longer current: {', '.join(ended)}."] * bool(ended)

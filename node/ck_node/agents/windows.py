@@ -1,0 +1,75 @@
+"""What ck-node knows of each agent's context window. It holds ids and hashes, never text, and outlives a restart."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from ck_crdt.thoughts import derived_id
+from ck_node.errors import CkError
+from ck_node.store.database import Batch
+from ck_node.store.store import Store
+
+KEPT_SECONDS = 90 * 86_400
+SWEEP_SECONDS = 86_400
+MAX_IDS = 2000  # in each list of a window; the oldest go first
+MAX_READ_FILES = 300
+
+
+@dataclass
+class Window:
+    started: float = 0.0  # when the daemon gave it a start block; 0 if it never did
+    since: float = 0.0  # when the project's previous conversation started
+    told: float = 0.0  # it has heard of what arrived before this
+    used: float = 0.0
+    successor: str = ""  # the conversation that took its place when the user cleared it
+    shown: list[str] = field(default_factory=list)  # short ids of the thoughts that it was shown
+    once: list[str] = field(default_factory=list)  # what has happened that must happen only once
+    reads: dict[str, Any] = field(default_factory=dict)  # by a hash of the path, since the last compaction
+
+    def first(self, what: str) -> bool:
+        """True the first time that it is asked about `what`, and never again."""
+        if is_first := what not in self.once:
+            self.once.append(what)
+        return is_first
+
+    def show(self, ids: list[str]) -> None:
+        self.shown = list(dict.fromkeys([*self.shown, *ids]))
+
+
+class Windows:
+    """A subagent has a window of its own, since it sees nothing of its parent's."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._rows = store, store.table("windows")
+        self._lock = threading.RLock()
+        self._swept = 0.0
+
+    def get(self, conversation: str, subagent: str = "") -> Window:
+        return Window(**self._rows.get(derived_id(conversation, subagent).hex(), {}))
+
+    @contextmanager
+    def edit(self, conversation: str, subagent: str = "") -> Iterator[Window]:
+        """Keep the block short: every other hook waits for it. Raises CkError if the change cannot be stored."""
+        with self._lock:
+            window, before = self.get(conversation, subagent), self.get(conversation, subagent)
+            yield window
+            if window != before:
+                window.used = self._store.clock()
+                window.shown, window.once = window.shown[-MAX_IDS:], window.once[-MAX_IDS:]
+                window.reads = dict(list(window.reads.items())[-MAX_READ_FILES:])
+                self._rows.put(derived_id(conversation, subagent).hex(), vars(window), sync=False)
+
+    def show(self, conversation: str, ids: list[str], subagent: str = "") -> None:
+        with suppress(CkError), self.edit(conversation, subagent) as window:  # a full disk must not fail a read
+            window.show(ids)
+
+    def sweep(self) -> None:
+        now = self._store.clock()
+        if now - self._swept >= SWEEP_SECONDS:
+            self._swept, batch = now, Batch()
+            for key, row in self._rows.items():
+                if now - row["used"] > KEPT_SECONDS:
+                    self._rows.put(key, None, batch)
+            self._store.database.write(batch, sync=False)
