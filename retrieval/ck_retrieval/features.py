@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ck_models.reranker import Lexicon
 from ck_retrieval.question import Question
 from ck_retrieval.subgraph import RELATIONS, Column, Subgraph
 from ck_retrieval.terms import is_exact, tokens
@@ -15,12 +16,19 @@ PREFIX_CHARACTERS = 4  # "config" stands in for "configur", which stemming leave
 MAX_TERMS = 32  # of the query, the rarest
 
 # Columns that are computed along edges. The ablation without edges drops them too.
-EDGE_COLUMNS = ("pagerank", "cover_with_previous", "cover_with_next", "cover_around", "cover_asked_before")
+EDGE_COLUMNS = (
+    "pagerank",
+    "cover_with_previous",
+    "cover_with_next",
+    "cover_around",
+    "cover_asked_before",
+    "alike_with_previous",
+)
 
 
-def describe(question: Question, graph: Subgraph) -> dict[str, Column]:
+def describe(question: Question, graph: Subgraph, lexicon: Lexicon | None) -> dict[str, Column]:
     wordings = [wording(item.text) for item in graph.items]
-    authors = {item.author: set(tokens(item.author)) for item in graph.items}
+    authors = {author: set(tokens(author)) for author in {item.author for item in graph.items}}
     named = {author for author, terms in authors.items() if not terms.isdisjoint(question.rarity)}
     by_named = np.array([item.author in named for item in graph.items])
     signs = dict(zip(SIGNS, np.array([each.signs for each in wordings], np.float32).T, strict=True))
@@ -28,7 +36,7 @@ def describe(question: Question, graph: Subgraph) -> dict[str, Column]:
     columns: dict[str, ArrayLike] = {
         **_searches(graph),
         **_meaning(question, graph),
-        **_coverage(question, graph, wordings, {term for author in named for term in authors[author]}),
+        **_coverage(question, graph, wordings, {term for author in named for term in authors[author]}, lexicon),
         **_standing(graph),
         **_dates(question, graph),
         **signs,
@@ -74,7 +82,9 @@ def _meaning(question: Question, graph: Subgraph) -> dict[str, ArrayLike]:
     }
 
 
-def _coverage(question: Question, graph: Subgraph, wordings: list[Wording], names: set[str]) -> dict[str, ArrayLike]:
+def _coverage(
+    question: Question, graph: Subgraph, wordings: list[Wording], names: set[str], lexicon: Lexicon | None
+) -> dict[str, ArrayLike]:
     """How much of the query each candidate holds, by rarity. An author's name is no part of the subject."""
     subject = [term for term in question.rarity if term not in names] or list(question.rarity)
     terms = sorted(subject, key=lambda term: -question.rarity[term])[:MAX_TERMS] or [""]
@@ -87,6 +97,8 @@ def _coverage(question: Question, graph: Subgraph, wordings: list[Wording], name
             held[i] = np.maximum(held[i], _holding(terms, [frozenset(tokens(unread))])[0])
     prefixes = [f" {term[:PREFIX_CHARACTERS]}" if len(term) >= PREFIX_CHARACTERS else f" {term} " for term in terms]
     nearly = np.maximum(held, _holding(prefixes, [each.run for each in wordings]))
+    alike = np.maximum(held, lexicon.nearest(terms, [each.terms for each in wordings])) if lexicon else held
+    unusually = np.maximum(alike - alike.mean(axis=0), 0)  # every long text has some word a little like any other
     pairs = [f" {first} {second} " for first, second in pairwise(question.terms[:MAX_TERMS])] or ["\n"]
     scarce = rarity * np.log((len(held) + 1) / (held.sum(axis=0) + 0.5))
     previous, following = graph.edges[RELATIONS.index("previous")], graph.edges[RELATIONS.index("next")]
@@ -98,6 +110,12 @@ def _coverage(question: Question, graph: Subgraph, wordings: list[Wording], name
         "cover": cover,
         "cover_of_best": cover / scale,
         "cover_nearly": nearly @ share / scale,
+        "alike": alike @ share,
+        "alike_closely": alike**2 @ share / scale,
+        "alike_unusually": _of_best(unusually @ share),
+        "alike_in_the_rest": 2 * ((alike - held) @ share) / np.maximum(1 - cover, 0.05),
+        "alike_at_least": alike.min(axis=1),
+        "alike_with_previous": _of_best(np.maximum(unusually, previous @ unusually) @ share),
         "cover_scarce": _of_best(held @ scarce),
         "cover_stated": _holding(terms, [each.stated for each in wordings]) @ share / scale,
         "cover_asked": asked / scale,
@@ -105,6 +123,7 @@ def _coverage(question: Question, graph: Subgraph, wordings: list[Wording], name
         "cover_with_next": np.maximum(held, after) @ share / scale,
         "cover_around": np.minimum(held + before + after + previous @ before + following @ after, 1) @ share / scale,
         "cover_asked_before": previous @ asked / scale,
+        "terms_held": held.sum(axis=1),
         "matches": np.log1p(held.sum(axis=1)) / 2,
         "rarest_match": (held * rarity).max(axis=1),
         "exact_match": (held * rarity * np.array([is_exact(term) for term in terms])).max(axis=1),

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+import time
 from dataclasses import dataclass
 
 from ck_retrieval.corpus import Vectors
@@ -30,6 +31,7 @@ _DATES = (
     re.compile(rf"\b(?P<month>{_MONTH}),? (?P<year>20\d\d)"),
     re.compile(rf"\b(?:in|during|of|since|last|early|late|mid)[ -](?P<month>{_MONTH})\b"),
 )
+_RECENTLY = re.compile(r"\b(?:today|yesterday|this month)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,7 @@ class Question:
     terms: list[str]  # in order, with repeats
     rarity: dict[str, float]  # of each distinct term, from 0 to 1
     vector: Vectors | None  # None when meaning is not available, and words decide alone
+    now: float = 0.0  # what "yesterday" is counted from; 0 if unknown
 
     def asks(self) -> dict[str, bool]:
         lowered = self.text.lower()
@@ -70,4 +73,7 @@ class Question:
                 year, month, day = (match.groupdict().get(part) or "" for part in ("year", "month", "day"))
                 number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
                 return Period(int(year or 0) or None, number, int(day or 0) or None)
+        if self.now and (match := _RECENTLY.search(lowered)):
+            then = time.gmtime(self.now - DAY_SECONDS * (match[0] == "yesterday"))
+            return Period(then.tm_year, then.tm_mon, None if match[0] == "this month" else then.tm_mday)
         return None

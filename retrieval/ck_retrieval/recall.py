@@ -88,16 +88,17 @@ class Recall:
         that nobody asked for: words and meaning must both agree, so without an encoder it finds nothing.
         """
         k = max(0, min(k, MAX_HITS))
-        question = self.read(query, vector)
+        question = self.read(query, vector, now)
         search = Search(self.words, self.vectors, corpus, scopes, allowed)
         graph = search.subgraph(question, k)
         ranking = Ranking([], search, graph)
         if not graph.items:
             return ranking
 
-        columns = describe(question, graph)
+        reranker = self.reranker
+        columns = describe(question, graph, reranker.lexicon if reranker else None)
         stages = {name: columns[name] for name in _STAGES} | {"support": relevance.support(columns)}
-        if reranker := self.reranker:
+        if reranker:
             odds = stages["reranker"] = reranker.score(columns, graph.edges)
         else:
             odds = _fused_odds(columns)
@@ -117,13 +118,13 @@ class Recall:
             ranking.hits.append(Hit(item, chance, {name: round(float(x), 4) for name, x in scores.items()}))
         return ranking
 
-    def read(self, query: str, vector: Vectors | None = None) -> Question:
+    def read(self, query: str, vector: Vectors | None = None, now: float = 0.0) -> Question:
         query = query.strip()[:MAX_QUERY_CHARACTERS]
         encoder = self.encoder
         if vector is None and encoder and self.vectors and encoder.reads(query):
             vector = encoder.embed([query])
         terms = tokens(query)
-        return Question(query, terms, self.words.rarity(terms), None if vector is None else vector.reshape(-1))
+        return Question(query, terms, self.words.rarity(terms), None if vector is None else vector.reshape(-1), now)
 
 
 def _fused_odds(columns: dict[str, Column]) -> Column:

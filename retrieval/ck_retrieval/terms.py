@@ -60,7 +60,8 @@ def tokens(text: str) -> list[str]:
     Stop words and other punctuation count only in a text that holds nothing else.
     """
     chunks = text.split()
-    found = list(chain.from_iterable(map(_terms_of, chunks)))
+    cut = _cached_terms if max(map(len, chunks), default=0) <= MAX_TERM_CHARACTERS else _terms_of
+    found = list(chain.from_iterable(map(cut, chunks)))
     return found or [chunk.lower().encode(errors="replace").decode()[:MAX_TERM_CHARACTERS] for chunk in chunks]
 
 

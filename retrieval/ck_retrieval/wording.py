@@ -3,8 +3,8 @@
 import math
 import re
 import string
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ck_retrieval.terms import tokens
 
@@ -21,17 +21,17 @@ _CUE_WORDS = {
     "change": "instead previously before replaced switched renamed moved changed longer old originally removed now",
     "rule": "never always must should only don cannot prefer required decided",
 }
-_CUES = [frozenset(words.split()) for words in _CUE_WORDS.values()]
+_CUES = [frozenset(words.encode().split()) for words in _CUE_WORDS.values()]
+_ANY_CUE = frozenset().union(*_CUES)
 SIGNS = ("length", "ends_asking", "asked_share", "has_number", "names", "code", *_CUE_WORDS)
 
 _SPACED = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _DIGIT = re.compile(r"[0-9]")
-_NAME = re.compile(r" [A-Z](?<=[a-z] [A-Z])[a-z]")
+_NAME = re.compile(r"[A-Z](?<=[a-z] [A-Z])[a-z]")
 
 
-@dataclass(frozen=True, slots=True)
-class Wording:
+class Wording(NamedTuple):
     terms: frozenset[str]
     stated: frozenset[str]  # the terms outside its questions
     asked: frozenset[str]  # the terms within them
@@ -51,14 +51,15 @@ def drop_cached_wordings() -> None:
 def _wording(text: str) -> Wording:
     ordered = tokens(text)
     terms = stated = frozenset(ordered)
-    asking = ""
+    asking, asked = "", frozenset[str]()
     if "?" in text:
         *leads, rest = text.split("?")
         questions = [_SENTENCE_END.split(lead)[-1] for lead in leads]
         asking = " ".join(questions)
+        asked = frozenset(tokens(asking))
         said = [lead[: len(lead) - len(question)] for lead, question in zip(leads, questions, strict=True)]
         stated = frozenset(tokens(" ".join([*said, rest])))
-    words = set(text.replace("’", " ").lower().encode(errors="replace").translate(_SPACED).decode().split())
+    cued = _ANY_CUE.intersection(text.encode("ascii", "replace").lower().translate(_SPACED).split())
     signs = (
         math.log1p(len(ordered)) / 4,
         float(text.rstrip().endswith("?")),
@@ -66,6 +67,11 @@ def _wording(text: str) -> Wording:
         float(bool(_DIGIT.search(text))),
         min(len(_NAME.findall(text)), 3) / 3,
         min(text.count("`"), 8) / 8,
-        *(min(len(words & cues), 2) / 2 for cues in _CUES),
+        *_cue_signs(cued),
     )
-    return Wording(terms, stated, frozenset(tokens(asking)), f" {' '.join(ordered)} ", signs)
+    return Wording(terms, stated, asked, f" {' '.join(ordered)} ", signs)
+
+
+@lru_cache(CACHED_TEXTS)
+def _cue_signs(cued: frozenset[bytes]) -> tuple[float, ...]:
+    return tuple(min(len(cued & cues), 2) / 2 for cues in _CUES)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tantivy import Document, Index, IndexWriter, Occur, Query, SchemaBuilder
 
 from ck_retrieval.terms import drop_cached_text, tokens
+from ck_retrieval.wording import drop_cached_wordings
 
 __all__ = ["IndexDamaged", "WordIndex", "tokens"]
 
@@ -26,7 +27,8 @@ class IndexDamaged(Exception):
 class WordIndex:
     """Safe to call from several threads. One process at a time may write to a folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder it lives in memory."""
         builder = SchemaBuilder()
         builder.add_unsigned_field("number", indexed=True, fast=True)
         builder.add_text_field("scope", tokenizer_name="raw", index_option="basic")
@@ -36,9 +38,10 @@ class WordIndex:
         self._lock = threading.RLock()
         self._dirty = False
         self._writer: IndexWriter | None = None  # opened by the first write: a node that only reads needs no heap
-        folder.mkdir(parents=True, exist_ok=True)
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
         with self._reporting_damage():
-            self._index = Index(self._schema, str(folder))
+            self._index = Index(self._schema, str(folder) if folder else None)
             self._index.config_reader("manual")
             self._searcher = self._index.searcher()
 
@@ -105,6 +108,9 @@ class WordIndex:
         """
         with self._lock, self._reporting_damage():
             drop_cached_text()
+            drop_cached_wordings()
+            if not self._folder:
+                return True
             self.close()
             self._reload()
             self._writing().garbage_collect_files()

@@ -6,7 +6,7 @@ from ck_retrieval.question import Period, Question
 
 
 def read(text):
-    return Question(text, [], {}, None)
+    return Question(text, [], {}, None, datetime(2026, 3, 1, tzinfo=UTC).timestamp())
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,7 @@ def read(text):
         ("March 4, 2026", Period(2026, 3, 4)),
         ("decided in March 2026", Period(2026, 3, None)),
         ("what did we do in may", Period(None, 5, None)),
+        ("what broke yesterday?", Period(2026, 2, 28)),
         ("may I skip the tests?", None),
     ],
 )
