@@ -16,6 +16,7 @@ class Home:
         self.index = self.root / "index"
         self.digests = self.root / "digests"
         self.spool = self.root / "spool"
+        self.set_aside = self.root / "set-aside"  # what a restore or a repair replaced
         self.logs = self.root / "logs"
         self.socket = self.root / "daemon.sock"
         self.lock = self.root / "daemon.lock"

@@ -34,6 +34,7 @@ class Settings:
     evidence_limit: int = 50_000
     hot_budget: int = 100_000
     tick_seconds: int = 60
+    metrics_listen: str = ""
     block_bytes: int = 8_000
     prompt_memories: int = 3
     guards: bool = True

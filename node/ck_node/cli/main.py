@@ -32,10 +32,7 @@ def parser_for(command: Command) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    for names, options in command.arguments:
-        parser.add_argument(*names, **options)
-    parser.add_argument("-C", dest="folder", default=".", metavar="DIR", help="act as if run in DIR")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    command.add_arguments(parser)
     return parser
 
 

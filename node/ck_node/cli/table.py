@@ -1,6 +1,6 @@
 """Registering commands and their arguments."""
 
-from argparse import Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,6 +22,9 @@ class Command(NamedTuple):
     @property
     def summary(self) -> str:
         return (self.run.__doc__ or "").strip().split("\n")[0]
+
+    def add_arguments(self, parser: ArgumentParser) -> list[Action]:
+        return [parser.add_argument(*names, **options) for names, options in (*self.arguments, *_SHARED)]
 
 
 COMMANDS: dict[str, Command] = {}
@@ -46,5 +49,9 @@ def command(name: str, group: str, example: str, *arguments: Argument) -> Callab
     return register
 
 
+_SHARED = (
+    argument("-C", dest="folder", default=".", metavar="DIR", help="act as if run in DIR"),
+    flag("--json", "print the result as JSON"),
+)
 YES = argument("-y", "--yes", action="store_true", help="do not ask")
 GLOBAL = flag("--global", "the global project, which applies everywhere", dest="everywhere")

@@ -25,6 +25,8 @@ from ck_node.memory.transfer import Importer
 from ck_node.projects import Projects
 from ck_node.store.database import Batch
 from ck_node.store.store import Store
+from ck_node.upkeep.metrics import Metrics
+from ck_node.upkeep.recovery import Salvager
 
 
 class Service(Protocol):
@@ -54,7 +56,10 @@ class Node:
         self.agents = Agents(store, self.projects, self.recaller, self.capturer, self.transcripts, self.tick)
         self.hooks, self.blocks, self.skeletons = self.agents.hooks, self.agents.blocks, self.agents.skeletons
         self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
+        self.metrics = Metrics(self)
         self.services: list[Service] = [
+            Salvager(store),  # first, and before any request is served
+            self.metrics,
             self.agents,
             self.models.worker,
             self.forgetter.worker,

@@ -9,6 +9,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -109,4 +110,6 @@ class Server:
             call = Call(self._node, native_path(os.path.join("/", cwd)), agent, conversation, project, send)
         except (ValueError, KeyError, TypeError, RecursionError):
             raise CkError(f"the request is malformed, or larger than {MAX_REQUEST_BYTES} bytes") from None
-        return perform(call, name, arguments)
+        began, result = time.perf_counter(), perform(call, name, arguments)
+        self._node.metrics.observe(name, time.perf_counter() - began)
+        return result

@@ -13,9 +13,10 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ck_node.errors import CkError
 from ck_node.home import write_atomically
 from ck_node.store.catalog import Catalog, Flag, name_hash
-from ck_node.store.database import JOURNAL, META, Batch, Database
+from ck_node.store.database import JOURNAL, META, Batch, Database, StoreDamaged
 from ck_node.store.records import EVIDENCE, Record, Records, Stored
 from ck_retrieval.vectors import VectorIndex, restore
 from ck_retrieval.words import IndexDamaged, WordIndex
@@ -64,6 +65,7 @@ class Caches:
         self.encoding = encoding
         self.unsaved = 0  # updates since the last save
         self.broken = False  # an update failed, so the indexes lag behind the store
+        self._words_folder: Path | None = None
         self._touched: set[int] | None = None  # numbers updated while the word index is being rewritten
         try:
             self._open(next_number)
@@ -89,14 +91,30 @@ class Caches:
             raise IndexDamaged("they disagree with the store")
 
     def rebuild(self, next_number: int) -> None:
+        """On a full disk they are built in memory, so that reading goes on."""
+        if not self._database.failed:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            try:
+                self._build(self._new_words_folder(), next_number)
+                return self.save()
+            except (IndexDamaged, OSError, CkError) as error:
+                if isinstance(error, StoreDamaged):
+                    raise
+                log.warning("the indexes are kept in memory: %s", error)
+        self._build(None, next_number)
+
+    def _build(self, words_folder: Path | None, next_number: int) -> None:
         self.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
-        self._words_folder = self._new_words_folder()
-        self.catalog, self.words = Catalog(), WordIndex(self._words_folder)
+        self.broken, self._words_folder = True, words_folder
+        self.catalog, self.words = Catalog(), WordIndex(words_folder)
         self.vectors = VectorIndex(self.encoding.dimension) if self.encoding.dimension else None
         self._reindex(range(1, next_number), new=True)
+        self.words.commit()
         self.broken = False
-        self.save()
+
+    @property
+    def in_memory(self) -> bool:
+        return self._words_folder is None
 
     def close(self) -> None:
         with suppress(AttributeError, IndexDamaged):  # it may never have opened
@@ -164,6 +182,8 @@ class Caches:
     def rewrite_words(self, lock: AbstractContextManager[bool]) -> None:
         """Leave no term of a removed record on disk. Reads and writes go on meanwhile; call it without the lock."""
         with lock:
+            if self.in_memory:
+                shutil.rmtree(self._folder, ignore_errors=True)
             if self.words.purge():
                 return self.save()
             self._touched, numbers = set(), self.catalog.numbers(evidence=True)
@@ -183,7 +203,7 @@ class Caches:
             self.save()
 
     def save(self) -> None:
-        if self.broken:
+        if self.broken or self._words_folder is None:
             return
         self.words.commit()
         self.catalog.save(self._folder / "catalog.npz")

@@ -95,9 +95,9 @@ class Database:
     def _open_or_read(self, read_only: bool = False) -> None:
         exists = check_format(self.folder)
         try:
-            self._open(exists, read_only)
+            self._open(exists or read_only, read_only)
             self.failed = False
-            if not exists:
+            if not exists and not read_only:
                 write_atomically(self.folder / "FORMAT", b"%d\n" % FORMAT)
         except Exception as error:  # the binding raises nothing more specific
             if not (exists and _is_full(error)):
@@ -196,9 +196,12 @@ class Database:
             del database, handles, native  # or the traceback would keep the store locked
             raise self._explained(error) from None
 
+    def has_room(self, size: int = 0) -> bool:
+        return shutil.disk_usage(self.folder).free >= HEALING_FREE_BYTES + size
+
     def heal(self) -> bool:
         """Reopen after a failed write, if there is room again. What that write held may or may not be there."""
-        if not self.failed or shutil.disk_usage(self.folder).free < HEALING_FREE_BYTES:
+        if not self.failed or not self.has_room():
             return False
         self._ready.clear()
         self._families, self._handles = {}, {}
@@ -224,6 +227,10 @@ class Database:
                 self._family(family).compact_range(None, None, options)
         except Exception as error:
             raise self._explained(error) from error
+
+    def verify(self) -> int:
+        """Read every row, which checks every block's checksum. Returns how many there are."""
+        return sum(1 for family in FAMILIES for _ in self.scan(family))
 
     def checkpoint(self, folder: Path) -> None:
         """A consistent copy, of hard links where it can be."""

@@ -32,6 +32,7 @@ from ck_retrieval.words import IndexDamaged
 log = logging.getLogger(__name__)
 
 SAVE_EVERY_UPDATES = 20_000  # bounds what a start after a crash replays
+INDEX_ROOM_BYTES = 1000  # free for each record, before indexes that a full disk drove into memory go back
 _ENCODING, _ENCODERS, _SCRUB = b"encoding", b"encoders", b"scrub"
 
 
@@ -39,7 +40,7 @@ class Store:
     def __init__(self, home: Home, identity: Identity, clock: Callable[[], float] = time.time) -> None:
         self.home, self.identity, self.own, self.clock = home, identity, identity.node, clock
         self.lock = threading.RLock()
-        self._scrubbing = threading.Lock()
+        self.scrubbing = threading.Lock()  # also held by whoever has a copy of the files under CK_HOME
         # Called with each write: before it is stored, to add to it, and after, to learn of it. Both run under the
         # lock, so they must be quick.
         self.before_write: list[Callable[[Write], None]] = []
@@ -165,7 +166,7 @@ class Store:
                 if self.database.heal():
                     self.caches.close()
                     self._load()
-                elif self.caches.broken and not self.database.failed:
+                elif self.caches.broken:
                     self.caches.rebuild(self.shelf.next_number)
 
     @property
@@ -174,7 +175,7 @@ class Store:
 
     def scrub(self) -> None:
         """Make sure that what was forgotten is in no file. The need is stored, so a crash only delays this."""
-        with self._scrubbing:
+        with self.scrubbing:
             while mark := self.database.get(META, _SCRUB):
                 self.heal()
                 for scrubber in self.scrubbers:
@@ -191,6 +192,8 @@ class Store:
         """Save the caches. If that fails they are replayed or rebuilt later, and nothing is lost."""
         with self.lock:
             try:
+                if self.caches.in_memory and self.database.has_room(INDEX_ROOM_BYTES * self.shelf.next_number):
+                    self.caches.rebuild(self.shelf.next_number)
                 if self.caches.unsaved:
                     self.caches.save()
             except (IndexDamaged, OSError, CkError) as error:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ck_node.cli.table import command
+from ck_node.cli.table import command, flag
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, ago
 from ck_node.client import Json
@@ -42,11 +42,13 @@ def status(terminal: Terminal, options: Namespace) -> None:
     terminal.answer(terminal.call("status"), render)
 
 
-@command("serve", "The node", "ck-node serve")
+@command("serve", "The node", "ck-node serve", flag("--replace", "first stop the daemon that is running"))
 def serve(terminal: Terminal, options: Namespace) -> None:
     """Run the daemon in the foreground. Other commands start it by themselves."""
     from ck_node.daemon.run import run
 
+    if options.replace:
+        terminal.connection.stop()
     run(terminal.connection.home, foreground=True)
 
 

@@ -1,0 +1,1 @@
+"""Keeping a node running and its memory safe: backups, repair, the service and metrics."""

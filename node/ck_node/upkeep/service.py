@@ -1,0 +1,104 @@
+"""Running the daemon from login on, as a systemd user unit or a launchd agent."""
+
+import os
+import plistlib
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from ck_node.home import Home, write_atomically
+
+UNIT, LABEL = "ck-node.service", "ck-node"
+COMMAND = (sys.executable, "-P", "-m", "ck_node.cli.main", "serve", "--replace")
+
+
+def default_manager() -> str:
+    return "launchd" if sys.platform == "darwin" else "systemd"
+
+
+def _path(manager: str) -> Path:
+    if manager == "launchd":
+        return Path.home() / f"Library/LaunchAgents/{LABEL}.plist"
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user" / UNIT
+
+
+def _variables(home: Home) -> dict[str, str]:
+    """The settings of this shell, so that the service is the same node. A key stays out of the file."""
+    kept = ("CK_", "HF_HOME", "HF_HUB_CACHE", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "PATH")
+    found = {name: value for name, value in os.environ.items() if name.startswith(kept) and not name.endswith("_KEY")}
+    return dict(sorted((found | {"CK_HOME": str(home.root)}).items()))
+
+
+def _quoted(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("%", "%%") + '"'
+
+
+def unit(variables: Mapping[str, str]) -> bytes:
+    lines = [
+        "[Unit]",
+        "Description=ck-node: shared memory for AI coding agents",
+        "",
+        "[Service]",
+        *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
+        f"ExecStart={' '.join(_quoted(word).replace('$', '$$') for word in COMMAND)}",
+        "Restart=on-failure",
+        "RestartSec=10",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+    ]
+    return os.fsencode("\n".join(lines) + "\n")
+
+
+def plist(variables: Mapping[str, str]) -> bytes:
+    return plistlib.dumps(
+        {
+            "Label": LABEL,
+            "ProgramArguments": list(COMMAND),
+            "EnvironmentVariables": dict(variables),
+            "RunAtLoad": True,
+            "KeepAlive": {"SuccessfulExit": False},
+            "ThrottleInterval": 10,
+        }
+    )
+
+
+def _run(*commands: list[str]) -> str:
+    """Why the first command that failed did so; empty if none did."""
+    for command in commands:
+        try:
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"{command[0]} cannot be run ({error})"
+        if done.returncode:
+            return f"`{' '.join(command)}` failed: {done.stderr.strip()[:200]}"
+    return ""
+
+
+def _switch_off(manager: str) -> None:
+    if manager == "launchd":
+        _run(["launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}"])
+    else:
+        _run(["systemctl", "--user", "disable", "--now", UNIT])
+
+
+def install(home: Home, manager: str, start: bool) -> tuple[Path, str]:
+    """The file written, and why the service did not start, if it did not."""
+    path = _path(manager)
+    write_atomically(path, (plist if manager == "launchd" else unit)(_variables(home)))
+    if not start:
+        return path, ""
+    if manager == "launchd":
+        _switch_off(manager)
+        return path, _run(["launchctl", "bootstrap", f"gui/{os.getuid()}", str(path)])
+    steps = (["daemon-reload"], ["enable", UNIT], ["restart", UNIT])
+    return path, _run(*(["systemctl", "--user", *step] for step in steps))
+
+
+def uninstall(manager: str) -> Path | None:
+    if not (path := _path(manager)).exists():
+        return None
+    _switch_off(manager)
+    path.unlink()
+    return path
