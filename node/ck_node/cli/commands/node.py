@@ -6,6 +6,7 @@ from ck_node.cli.table import command, flag
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, ago
 from ck_node.client import Json
+from ck_node.errors import CkError
 
 
 @command("status", "The node", "ck-node status")
@@ -50,6 +51,14 @@ def serve(terminal: Terminal, options: Namespace) -> None:
     if options.replace:
         terminal.connection.stop()
     run(terminal.connection.home, foreground=True)
+
+
+@command("ping", "The node", "ck-node ping")
+def ping(terminal: Terminal, options: Namespace) -> None:
+    """Succeed only if the daemon answers. It starts none, so it suits a health check."""
+    if not terminal.connection.running():
+        raise CkError("no daemon is running; any other command starts one")
+    terminal.answer({"pid": terminal.call("status")["pid"]}, lambda _: terminal.say("The daemon answers."))
 
 
 @command("stop", "The node", "ck-node stop")
