@@ -66,6 +66,8 @@ class StoreCorpus:
             mask &= columns["at"] >= filters.since
         if filters.until is not None:
             mask &= columns["at"] <= filters.until
+        if filters.as_of is not None:
+            mask &= columns["first_said"] <= filters.as_of
         return mask
 
     def _read(self, numbers: Sequence[int]) -> None:

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Record(_message.Message):
-    __slots__ = ("id", "project", "text", "kind", "author", "by_user", "at", "conversation", "position", "confidence", "salience", "files", "symbols", "branch", "links", "reasons", "current", "archived", "pinned", "disputed", "heat", "heat_at", "uses", "stated", "arrived", "foreign", "vector", "encoder", "spans")
+    __slots__ = ("id", "project", "text", "kind", "author", "by_user", "at", "conversation", "position", "confidence", "salience", "files", "symbols", "branch", "links", "reasons", "current", "archived", "pinned", "disputed", "heat", "heat_at", "uses", "stated", "arrived", "foreign", "vector", "encoder", "spans", "first_said")
     ID_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -37,6 +37,7 @@ class Record(_message.Message):
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     ENCODER_FIELD_NUMBER: _ClassVar[int]
     SPANS_FIELD_NUMBER: _ClassVar[int]
+    FIRST_SAID_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     project: int
     text: str
@@ -66,7 +67,8 @@ class Record(_message.Message):
     vector: bytes
     encoder: int
     spans: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, id: _Optional[bytes] = ..., project: _Optional[int] = ..., text: _Optional[str] = ..., kind: _Optional[str] = ..., author: _Optional[str] = ..., by_user: _Optional[bool] = ..., at: _Optional[float] = ..., conversation: _Optional[str] = ..., position: _Optional[int] = ..., confidence: _Optional[float] = ..., salience: _Optional[float] = ..., files: _Optional[_Iterable[str]] = ..., symbols: _Optional[_Iterable[str]] = ..., branch: _Optional[str] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., reasons: _Optional[str] = ..., current: _Optional[bool] = ..., archived: _Optional[bool] = ..., pinned: _Optional[bool] = ..., disputed: _Optional[bool] = ..., heat: _Optional[float] = ..., heat_at: _Optional[float] = ..., uses: _Optional[int] = ..., stated: _Optional[float] = ..., arrived: _Optional[float] = ..., foreign: _Optional[bool] = ..., vector: _Optional[bytes] = ..., encoder: _Optional[int] = ..., spans: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    first_said: float
+    def __init__(self, id: _Optional[bytes] = ..., project: _Optional[int] = ..., text: _Optional[str] = ..., kind: _Optional[str] = ..., author: _Optional[str] = ..., by_user: _Optional[bool] = ..., at: _Optional[float] = ..., conversation: _Optional[str] = ..., position: _Optional[int] = ..., confidence: _Optional[float] = ..., salience: _Optional[float] = ..., files: _Optional[_Iterable[str]] = ..., symbols: _Optional[_Iterable[str]] = ..., branch: _Optional[str] = ..., links: _Optional[_Iterable[_Union[Link, _Mapping]]] = ..., reasons: _Optional[str] = ..., current: _Optional[bool] = ..., archived: _Optional[bool] = ..., pinned: _Optional[bool] = ..., disputed: _Optional[bool] = ..., heat: _Optional[float] = ..., heat_at: _Optional[float] = ..., uses: _Optional[int] = ..., stated: _Optional[float] = ..., arrived: _Optional[float] = ..., foreign: _Optional[bool] = ..., vector: _Optional[bytes] = ..., encoder: _Optional[int] = ..., spans: _Optional[_Iterable[bytes]] = ..., first_said: _Optional[float] = ...) -> None: ...
 
 class Link(_message.Message):
     __slots__ = ("relation", "number")

@@ -100,6 +100,7 @@ def describe(record: Record, thought: Thought, number: Callable[[bytes], int]) -
     record.by_user, record.at, record.branch = lead.by_user, lead.at, lead.branch
     record.conversation, record.position = lead.conversation, lead.position
     statements = [statement.body for statement in thought.statements]
+    record.first_said = statements[0].at
     record.confidence = max(statement.confidence for statement in statements)
     record.salience = max(statement.salience for statement in statements)
     record.files[:] = dict.fromkeys(file for statement in statements for file in statement.files)
