@@ -11,6 +11,7 @@ from typing import Protocol
 
 from ck_node import git, settings
 from ck_node.agents.serving import Agents
+from ck_node.federation.service import Federation
 from ck_node.home import Home
 from ck_node.identity import Identity
 from ck_node.memory.capturing import Capturer
@@ -25,6 +26,7 @@ from ck_node.memory.transfer import Importer
 from ck_node.projects import Projects
 from ck_node.store.database import Batch
 from ck_node.store.store import Store
+from ck_node.viewer.server import Viewer
 from ck_node.upkeep.metrics import Metrics
 from ck_node.upkeep.recovery import Salvager
 
@@ -55,6 +57,8 @@ class Node:
         self.tick = Tick(store, self.projects, self.recaller)
         self.agents = Agents(store, self.projects, self.recaller, self.capturer, self.transcripts, self.tick)
         self.hooks, self.blocks, self.skeletons = self.agents.hooks, self.agents.blocks, self.agents.skeletons
+        self.federation = Federation(store, self.name, self.person)
+        self.viewer = Viewer(home)
         self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
         self.metrics = Metrics(self)
         self.services: list[Service] = [
@@ -65,6 +69,8 @@ class Node:
             self.forgetter.worker,
             self.transcripts.worker,
             self.tick.worker,
+            self.viewer,
+            self.federation,
         ]
 
     def name(self) -> str:
