@@ -12,6 +12,8 @@ class Home:
         self.config = self.root / "config.toml"
         self.identity = self.root / "identity.json"
         self.checkouts = self.root / "checkouts.json"
+        self.circles = self.root / "circles.bin"
+        self.peers = self.root / "peers.json"
         self.store = self.root / "store"
         self.index = self.root / "index"
         self.digests = self.root / "digests"

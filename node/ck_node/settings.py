@@ -24,6 +24,9 @@ class Settings:
     person: str = ""
     project_identity: str = ""
     listen: str = "[::]:7477"
+    advertise: tuple[str, ...] = ()
+    health_listen: str = ""
+    join_file: str = ""
     discovery: bool = True
     peers: tuple[str, ...] = ()
     encoder: str = "Xenova/all-MiniLM-L6-v2"

@@ -61,6 +61,7 @@ class Node:
         self.viewer = Viewer(home)
         self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
         self.metrics = Metrics(self)
+        self.on_reset.append(self.agents.telemetry.clear)
         self.services: list[Service] = [
             Salvager(store),  # first, and before any request is served
             self.metrics,

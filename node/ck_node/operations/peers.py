@@ -1,0 +1,75 @@
+"""Pairing, and how the links to peers stand."""
+
+import time
+from collections.abc import Callable
+
+from ck_crdt.entries import GLOBAL, ME
+from ck_node import times
+from ck_node.errors import CkError
+from ck_node.federation.pairing import REVOKED_ADVICE
+from ck_node.federation.tokens import read_invite
+from ck_node.operations.sharing import team_named
+from ck_node.operations.table import Call, Json, operation
+
+DEVICE_INVITE_SECONDS = 3600  # it opens all of a person's memory, so it is short-lived
+TEAM_INVITE_SECONDS = 86_400
+MAX_INVITE_SECONDS = 30 * 86_400
+SETTLE_SECONDS = 5  # a command waits so long for peers to catch up; after that they do so in the background
+
+
+@operation
+def peers(call: Call) -> Json:
+    """Each linked peer is asked for its state now, so `in_sync` is never stale."""
+    federation = call.node.federation
+    found: Json = {"peers": [], "listening": None, "addresses": [], "problems": []}
+    if network := federation.running():
+        from ck_node.federation.report import report
+
+        found = network.call(report(network))
+    return found | {"problems": found["problems"] + [federation.join_problem] * bool(federation.join_problem)}
+
+
+def settled(holds: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + SETTLE_SECONDS
+    while not (held := holds()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return held
+
+
+@operation
+def invite(call: Call, team: str = "", seconds: int = 0) -> Json:
+    """Without a team it invites a device of my own."""
+    call.require_person("invite")
+    store = call.node.store
+    circle = team_named(call, team) if team else store.circles[ME]
+    if not circle.is_active(store.own):
+        raise CkError(f"this node was revoked; {REVOKED_ADVICE}")
+    if not 0 <= seconds <= MAX_INVITE_SECONDS:
+        raise CkError(f"an invite lasts at most {MAX_INVITE_SECONDS // 86_400} days; choose a shorter time")
+    seconds = seconds or (TEAM_INVITE_SECONDS if team else DEVICE_INVITE_SECONDS)
+    made, expires = call.node.federation.invite(circle.audience, bool(team), seconds)
+    return {
+        "token": made.token,
+        "team": circle.name if team else None,
+        "expires": times.iso(int(expires)),
+        "addresses": list(made.addresses),
+    }
+
+
+@operation
+def join(call: Call, token: str) -> Json:
+    call.require_person("join")
+    node, invited = call.node, read_invite(token)
+    audience = node.federation.join(invited)
+    in_sync = settled(lambda: any(p["in_sync"] and p["id"] == invited.inviter.hex() for p in peers(call)["peers"]))
+    circle = node.store.circles[audience]
+    inviter = circle.members[invited.inviter]
+    projects = {lane.space.project for lane in node.store.shelf.lanes() if lane.space.audience == audience}
+    return {
+        "team": circle.name if invited.team else None,
+        "inviter": {"id": inviter.node.hex(), "name": inviter.name, "person": inviter.person},
+        "in_sync": in_sync,
+        "projects": [
+            {"project": one, "opted_in": node.projects.named(one).on} for one in sorted(projects - {"", GLOBAL})
+        ],
+    }
