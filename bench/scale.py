@@ -25,7 +25,7 @@ IMPORTED = 5000
 
 
 def floors(root: Path, text: Text) -> dict[str, Callable[[str], object]]:
-    """One embedding, one FAISS search and one tantivy search: on this node's own indexes, and with FAISS's plain SQ8."""
+    """One embedding, one FAISS search and one tantivy search: on the node's own indexes, and with plain SQ8."""
     store = open_store(root, text)
     corpus, words, vectors = StoreCorpus(store, [stores.PROJECT]), store.caches.words, store.caches.vectors
     scopes, mask = corpus.scopes(), corpus.mask()

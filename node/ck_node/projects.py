@@ -168,8 +168,12 @@ class Projects:
         if seen and seen.version == version and time.monotonic() - seen.checked < RECHECK_SECONDS:
             return seen
         if git.top(root):
-            first = (seen and seen.version == version and seen.root_commit) or git.root_commit(root)
-            identity = git.remote(root) or (f"commit:{first}" if first else f"path:{git.main_checkout(root)}")
+            remote, known = git.remote(root), self.checkouts.get(str(root), {})
+            # Walking to the root commit is slow in a large repository, and this runs inside hooks.
+            first = known.get("root_commit", "") if known.get("identity") == remote else ""
+            if not remote or known or remote in self.opted_in:
+                first = first or (seen and seen.version == version and seen.root_commit) or git.root_commit(root)
+            identity = remote or (f"commit:{first}" if first else f"path:{git.main_checkout(root)}")
         else:
             first, identity = "", f"path:{root}"
         identity = approved or version[2] or identity
@@ -186,7 +190,8 @@ class Projects:
             drafts.append(self.draft(space, ALIAS + seen.identity, "linked"))
         if seen.root_commit and not self.setting(project.id, ROOT_COMMIT):
             drafts.append(self.draft(space, ROOT_COMMIT, seen.root_commit))
-        self._store.write(drafts)
+        if drafts:
+            self._store.write(drafts)
         with self._lock:
             row = {"project": project.id, "identity": seen.identity, "root_commit": seen.root_commit}
             self.checkouts = self.checkouts | {str(root): self.checkouts.get(str(root), {}) | row}
@@ -214,6 +219,7 @@ class Projects:
                 self.checkouts = self.checkouts | {str(project.root): row | {"approved": identity}}
             project_id = identity if identity and not project.on else project.id
             self.opted_in = {project_id: self._store.clock()} | self.opted_in
+            self._seen.pop(project.root, None)
             self.local |= {project_id} if local else set()
             self._save()
         return self.at(folder)
