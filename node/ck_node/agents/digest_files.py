@@ -6,6 +6,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class DigestFiles:
         self._first_change, self._last_change = time.monotonic(), time.monotonic()
         self._unnoted: set[Path] = set()
         self._served = {path.name: lines.ids_in(_read(path).decode(errors="replace")) for path in self._files()}
+        self.warmers: list[Callable[[Project], object]] = []  # fill other caches, so that no hook has to
         self.worker = Worker("digests", self._work)
 
     def served(self, project: Project) -> list[str] | None:
@@ -93,6 +95,9 @@ class DigestFiles:
         with suppress(IndexDamaged):  # or the next search would commit it, perhaps while a hook waits
             self._store.caches.words.commit()
         self.write()
+        for project in map(self._projects.named, self._projects.opted_in):
+            for warm in self.warmers:
+                warm(project)
         return None
 
 

@@ -72,10 +72,15 @@ def attribution(thought: Json, now: float | None = None, kind: bool = False, dat
 def said(thought: Json) -> str:
     """A thought's text, with the reasons and details that the text does not already give."""
     text = thought["text"]
-    extras = [(reason["relation"].replace("_", " "), reason["words"]) for reason in thought.get("reasons", ())]
+    extras = sorted((reason["relation"].replace("_", " "), reason["words"]) for reason in thought.get("reasons", ()))
     extras += [(key, thought.get("details", {}).get(key, "")) for key in ("instead", "risk", "verify")]
     extras += [("files", ", ".join(file for file in thought.get("files", ())[:5] if file not in text))]
     return inert(" ".join([text, *(f"({label}: {words})" for label, words in extras if words not in text)]))
+
+
+def shortened(thought: Json, characters: int) -> Json:
+    text = thought["text"]
+    return thought | {"text": text[:characters] + "… (`why` gives the rest)" * (len(text) > characters)}
 
 
 def thought_line(thought: Json, now: float | None = None, kind: bool = False, dated: bool = False) -> str:

@@ -1,7 +1,6 @@
 """The parts that serve agents, and which hook each one answers."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 
 from ck_node.agents import lines, wiring
@@ -9,8 +8,12 @@ from ck_node.agents.blocks import Blocks
 from ck_node.agents.briefing import Briefing
 from ck_node.agents.digest_files import DigestFiles
 from ck_node.agents.digests import Digests
-from ck_node.agents.events import HookEvent, Hooks
+from ck_node.agents.echoes import Echoes
+from ck_node.agents.events import Handler, HookEvent, Hooks
+from ck_node.agents.guards import Guards
+from ck_node.agents.rereads import Rereads
 from ck_node.agents.skeletons import Skeletons
+from ck_node.agents.telemetry import Telemetry
 from ck_node.agents.windows import Windows
 from ck_node.agents.wiring.launchers import HOOK
 from ck_node.errors import CkError
@@ -22,6 +25,8 @@ from ck_node.projects import Projects
 from ck_node.store.store import Store
 
 log = logging.getLogger(__name__)
+
+_CHANNELS = {"SessionStart": "start", "UserPromptSubmit": "prompt"}  # any other is a guard's
 
 
 class Agents:
@@ -40,17 +45,24 @@ class Agents:
         self.blocks = Blocks(store, digests, self.skeletons)
         self.files = DigestFiles(store, projects, self.blocks)
         self.briefing = Briefing(store, recaller, self.windows, digests, self.blocks, self.files)
-        self.hooks = Hooks(self.files.locate)
+        self.hooks, self.telemetry = Hooks(self.files.locate), Telemetry(store)
+        guards = Guards(store, projects, self.windows, self.blocks)
+        rereads = Rereads(store.home, self.windows, self.skeletons, self._reread_saved)
 
+        capturer.sift = Echoes(store, self.windows, self.files).without
+        capturer.observers.append(self.telemetry.observe)
+        self.files.warmers.append(guards.of)
         store.after_write.append(lambda _: self.files.changed())
         store.scrubbers.append(self.files.write)
         self.skeletons.listeners.append(self.files.changed)
         tick.chores += [self.files.changed, self.windows.sweep]
         self.hooks.listeners.append(self._injected)
-        handlers: dict[str, list[Callable[[HookEvent], list[str] | None]]] = {
-            "SessionStart": [self.briefing.on_start, self._refresh_skeleton],
+        handlers: dict[str, list[Handler]] = {
+            "SessionStart": [self.briefing.on_start, rereads.on_compaction, self._refresh_skeleton],
             "UserPromptSubmit": [self.briefing.on_prompt],
-            "PreCompact": [self._capture],
+            "PreToolUse": [guards.on_tool, rereads.before],
+            "PostToolUse": [rereads.after, self._refresh_skeleton],
+            "PreCompact": [self._capture, rereads.on_compaction],
             "Stop": [self._capture],
             "SubagentStop": [self._capture_subagent],
             "SessionEnd": [self._capture, self.briefing.on_end],
@@ -81,10 +93,17 @@ class Agents:
                     self.skeletons.soon(root, 0)
 
     def _injected(self, event: HookEvent, block: str) -> None:
-        self.windows.show(event.conversation, lines.ids_in(block), event.subagent)
+        shown, channel = lines.ids_in(block), _CHANNELS.get(event.name, "guard")
+        self.windows.show(event.conversation, shown, event.subagent)
+        self.telemetry.injected(
+            event.project, event.agent, event.conversation, channel, len(block.encode()), len(shown)
+        )
+
+    def _reread_saved(self, event: HookEvent, size: int) -> None:
+        self.telemetry.count(event.project, event.agent, event.conversation, rereads=1, reread_bytes=size)
 
     def _refresh_skeleton(self, event: HookEvent) -> None:
-        if event.project.root:
+        if event.project.root and event.text("tool_name") != "Read":
             self.skeletons.soon(event.project.root)
 
     def _capture(self, event: HookEvent) -> None:

@@ -29,7 +29,7 @@ class Skeletons:
     def of(self, root: Path) -> Skeleton:
         """As of its last refresh, which may be never: see its `ready`."""
         with self._lock:
-            skeleton = self._kept[root] = self._kept.pop(root, None) or Skeleton(root)
+            skeleton = self._kept[root] = self._kept.pop(root) if root in self._kept else Skeleton(root)
             if len(self._kept) > KEPT_CHECKOUTS:
                 del self._kept[next(iter(self._kept))]
         return skeleton

@@ -51,6 +51,8 @@ class Capturer:
         # Told of each chunk's redacted events, after its thoughts are stored. An event may come more than once.
         self.observers: list[Observer] = []
         self.annotators: list[Callable[[Header, Turn], dict[str, str]]] = []  # add details to a turn's statements
+        # What capture reads of the turns: it leaves out what an agent only repeats from memory.
+        self.sift: Callable[[Project, Header, Sequence[Turn]], list[Turn]] = lambda project, header, turns: list(turns)
 
     def has_read(self, conversation: str, reply: str) -> bool:
         said = " ".join(turn.text for turn in self._recent.get(conversation, ()))
@@ -72,13 +74,15 @@ class Capturer:
             turns = [turn for turn in said if again or dry_run or not self._was_read(project, header, turn)]
             before = self._recent.get(header.conversation, []) + said[: said.index(turns[0]) if turns else 0]
             if turns:
-                extraction = self._models.extractor.extract(turns, before[-CONTEXT_TURNS:], self._models.embed)
+                sifted = self.sift(project, header, [*before[-CONTEXT_TURNS:], *turns])
+                earlier, fresh = sifted[: -len(turns)], sifted[-len(turns) :]
+                extraction = self._models.extractor.extract(fresh, earlier, self._models.embed)
                 result.turns += len(turns)
                 if dry_run:
                     result.found += extraction.findings
                     return
-                self._store_extraction(project, header, [*before, *turns], extraction, result)
-                self._close_tasks(project, header, turns)
+                self._store_extraction(project, header, sifted, extraction, result)
+                self._close_tasks(project, header, fresh)
             if dry_run:
                 return
             self._recent[header.conversation] = (self._recent.pop(header.conversation, []) + said)[-CONTEXT_TURNS:]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ck_node.agents.lines import Json, ago, attribution, inert, name, said, thought_line
+from ck_node.agents.lines import Json, ago, attribution, inert, name, said, shortened, thought_line
 from ck_node.client import Connection
 from ck_node.mcp.table import tool
 
@@ -13,8 +13,7 @@ NOT_OPTED_IN = "This project is not opted in to ck-node. The user can run `ck-no
 
 
 def hit_line(hit: Json, limit: int = HIT_CHARACTERS) -> str:
-    cut = len(hit["text"]) > limit
-    return thought_line(hit | {"text": hit["text"][:limit] + "… (`why` gives the rest)" * cut}, kind=True)
+    return thought_line(shortened(hit, limit), kind=True)
 
 
 @tool(read_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ck_node.agents.lines import SHORT_ID, inert
+from ck_node.agents.lines import SHORT_ID, name
 from ck_node.client import Connection
 from ck_node.mcp.table import tool
 from ck_node.mcp.tools.reading import hit_line
@@ -36,7 +36,7 @@ def remember(
     result = daemon.call(
         "remember", text=text, kind=kind, files=_several(files), replaces=_several(replaces), **details
     )
-    found = [f"Remembered as {result['id'][:SHORT_ID]}, for: {inert(result['audience'])}."]
+    found = [f"Remembered as [{result['id'][:SHORT_ID]} for {name(result['audience'])}]."]
     found += ["A secret in it was redacted."] * result["redacted"]
     for label, key in (("It replaces:", "replaced"), ("It conflicts with:", "contradicts")):
         found += [label, *map(hit_line, result[key])] if result[key] else []

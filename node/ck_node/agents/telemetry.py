@@ -1,0 +1,118 @@
+"""What agents spend and what ck-node costs and saves them. It holds counts only, and never leaves this machine."""
+
+import statistics
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from ck_crdt.thoughts import derived_id
+from ck_extraction.dialogue import Action, Event, Header, Usage
+from ck_node.agents import shell
+from ck_node.errors import CkError
+from ck_node.projects import Project
+from ck_node.store.database import Batch
+from ck_node.store.store import Store
+
+Json = dict[str, Any]
+
+TOKENS = ("input", "output", "cache_read", "cache_write")
+CHANNELS = ("start", "prompt", "guard", "mcp")  # by which memory reaches an agent
+BYTES_PER_TOKEN = 4  # an estimate: no agent's tokenizer is at hand
+MAX_READS = 1000  # counted before a conversation's first edit
+
+
+class Telemetry:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Keyed by the client's own id of a response, which a fork or a second reading repeats.
+        self._responses = store.table("responses")
+        self._openings = store.table("openings")  # by conversation: its reads, up to its first edit
+        self._tallies = store.table("tallies")  # by conversation: what ck-node did in it
+        self._lock = threading.Lock()
+
+    def count(self, project: Project, agent: str, conversation: str, **amounts: int) -> None:
+        key = _key(project.id, conversation)
+        with self._lock, suppress(CkError):
+            row = self._tallies.get(key) or {"agent": agent, "first": self._store.clock(), "counts": {}}
+            row |= {"at": self._store.clock(), "counts": Counter(row["counts"]) + Counter(amounts)}
+            self._tallies.put(key, row, sync=False)
+
+    def injected(self, project: Project, agent: str, conversation: str, channel: str, size: int, shown: int) -> None:
+        self.count(project, agent, conversation, **{channel: 1, f"{channel}_bytes": size, "thoughts": shown})
+
+    def observe(self, project: Project, header: Header, events: Sequence[Event]) -> None:
+        batch = Batch()
+        for usage in (event for event in events if isinstance(event, Usage)):
+            key = _key(project.id, usage.id or f"{header.conversation} {usage.at}")
+            tokens = [getattr(usage, name) for name in TOKENS]
+            before = self._responses.get(key, {"tokens": tokens})["tokens"]  # a response may grow while it is read
+            row = {"agent": header.agent, "at": usage.at, "tokens": list(map(max, tokens, before))}
+            self._responses.put(key, row, batch)
+        if not header.relation:  # a fork or a subagent does not start from nothing
+            self._open(project, header, [event for event in events if isinstance(event, Action)], batch)
+        self._store.database.write(batch, sync=False)
+
+    def _open(self, project: Project, header: Header, actions: list[Action], batch: Batch) -> None:
+        key = _key(project.id, header.conversation)
+        row = self._openings.get(key) or {"reads": [], "edit": "", "at": 0}
+        if row["edit"] or not actions:
+            return
+        for action in actions:
+            name = derived_id(action.id).hex()[:12]
+            if action.kind == "edit":
+                row |= {"edit": name, "at": action.at}
+                break
+            if (action.kind == "read" or shell.reads(action.command)) and name not in row["reads"]:
+                row["reads"] = [*row["reads"], name][:MAX_READS]
+        self._openings.put(key, row, batch)
+
+    def report(self, project: Project, since: float = 0.0) -> Json:
+        agents: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        openings: dict[str, tuple[bool, int]] = {}  # by first edit, which a copy of the conversation repeats
+        for prefix in map(_key, project.ids):
+            for _, row in self._responses.items(prefix):
+                if row["at"] >= since:
+                    agents[row["agent"]].update(dict(zip(TOKENS, row["tokens"], strict=True)), responses=1)
+            tallies = dict(self._tallies.items(prefix))
+            for row in tallies.values():
+                if row["at"] >= since:
+                    agents[row["agent"]].update(row["counts"])
+            for key, row in self._openings.items(prefix):
+                if row["edit"] and row["at"] >= since:
+                    tally = tallies.get(key)
+                    helped = bool(tally and tally["counts"].get("thoughts") and tally["first"] <= row["at"])
+                    openings[row["edit"]] = helped, len(row["reads"])
+        return {
+            "agents": {agent: _of_agent(counts) for agent, counts in sorted(agents.items())},
+            "reads_before_first_edit": {
+                name: _summary([reads for helped, reads in openings.values() if helped == wanted])
+                for name, wanted in (("with_memory", True), ("without_memory", False))
+            },
+        }
+
+    def clear(self, project: str, batch: Batch) -> None:
+        for table in (self._responses, self._openings, self._tallies):
+            for key, _ in table.items(_key(project)):
+                table.put(key, None, batch)
+
+
+def _key(project: str, name: str | None = None) -> str:
+    return derived_id(project).hex()[:12] + ("" if name is None else derived_id(name).hex())
+
+
+def _of_agent(counts: Counter[str]) -> Json:
+    injected = {channel: {"times": counts[channel], "bytes": counts[f"{channel}_bytes"]} for channel in CHANNELS}
+    return {
+        "responses": counts["responses"],
+        "tokens": {name: counts[name] for name in TOKENS},
+        "injected": injected,
+        "injected_tokens": sum(channel["bytes"] for channel in injected.values()) // BYTES_PER_TOKEN,
+        "rereads_saved": counts["rereads"],
+        "saved_tokens": counts["reread_bytes"] // BYTES_PER_TOKEN,
+    }
+
+
+def _summary(reads: list[int]) -> Json:
+    return {"conversations": len(reads), "median": statistics.median(reads) if reads else None}

@@ -1,0 +1,82 @@
+"""`telemetry` and `doctor`."""
+
+import json
+import os
+import signal
+from datetime import UTC, datetime
+
+from agents.talking import context
+from machines import until
+
+
+def conversation(machine, name, tools, ids=None):
+    """A Claude Code transcript with one response for each tool call, and each response on two lines."""
+    path, session = machine.root / f"{name}.jsonl", f"{machine.project.parent.name}-{name}"
+    head = {"sessionId": session, "cwd": str(machine.project), "timestamp": datetime.now(UTC).isoformat()}
+    records = [head | {"type": "user", "uuid": f"{ids or name}-u", "message": {"content": "Go on."}}]
+    for n, tool in enumerate(tools):
+        key, usage = f"{ids or name}-{n}", {"input_tokens": 100, "output_tokens": 7, "cache_read_input_tokens": 1000}
+        call = {"type": "tool_use", "id": key, "name": tool, "input": {"file_path": f"{n}.py"}}
+        for part, block in enumerate(({"type": "thinking"}, call)):
+            message = {"id": key, "usage": usage, "content": [block]}
+            records.append(head | {"type": "assistant", "uuid": f"{key}-{part}", "message": message})
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    machine.call("capture", files=[str(path)], again=True)
+
+
+def test_telemetry_counts_each_response_once_and_compares_reads(node):
+    assert "Nothing is counted yet" in node.run("telemetry")
+    for name in ("before", "before", "fork"):
+        conversation(node, name, ["Read"] * 5 + ["Edit", "Read"], ids="before")
+    node.remember("Totals are computed in cart.py.", kind="fact")
+    block = context(node, "SessionStart", "after")
+    conversation(node, "after", ["Read", "Edit"])
+
+    report = node.json("telemetry")
+    claude = report["agents"]["claude"]
+    assert claude["responses"] == 9
+    assert claude["tokens"] == {"input": 900, "output": 63, "cache_read": 9000, "cache_write": 0}
+    assert claude["injected"]["start"] == {"times": 1, "bytes": len(block.encode())}
+    assert report["reads_before_first_edit"] == {
+        "with_memory": {"conversations": 1, "median": 1},
+        "without_memory": {"conversations": 1, "median": 5},
+    }
+    assert "9,000" in node.run("telemetry") and node.json("telemetry", "--since", "2999-01-01")["agents"] == {}
+
+
+def states(done):
+    checks = json.loads(done.stdout)["checks"]
+    assert all(check["remedy"] for check in checks if check["state"] != "ok")
+    return {check["name"]: check["state"] for check in checks}
+
+
+def test_doctor_passes_a_sound_node_and_names_each_fault(encoder_cached, machine):
+    a = machine(init=False)
+    a.env["PATH"] = os.defpath
+    a.run("init", "--agent", "claude")
+    a.remember("Totals are computed in cart.py.")
+    sound = states(a.attempt("doctor", "--json"))
+    expected = ("daemon", "store", "indexes", "encoder", "queue", "capture", "claude hooks", "peers", "settings")
+    assert [sound[name] for name in expected] == ["ok"] * len(expected)
+
+    a.run("init", "--agent", "codex")
+    (a.project / ".ck-node.toml").write_text('listen = "0.0.0.0:1"\n')
+    warned = a.attempt("doctor", "--json")
+    assert warned.returncode == 0 and states(warned)["codex trust"] == states(warned)["settings"] == "warn"
+    a.fails("doctor", "--strict")
+
+    pid = a.call("status")["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert a.hook("Stop", transcript_path=str(a.transcript(["The quokka exporter runs daily."]))) == {}
+        frozen = states(a.attempt("doctor", "--json"))
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert (frozen["daemon"], frozen["hook calls"]) == ("fail", "warn")
+    until(lambda: a.recall("quokka exporter"))
+
+    a.stop()
+    (a.state / "store/FORMAT").write_text("99\n")
+    broken = a.attempt("doctor", "--json")
+    assert broken.returncode == 1 and states(broken)["daemon"] == "fail" and states(broken)["claude hooks"] == "ok"
+    assert "upgrade ck-node" in broken.stderr
