@@ -1,7 +1,8 @@
 """One query's view of the store: its projects and its filters, as a mask, as scopes, and as a `Corpus`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -127,7 +128,11 @@ class StoreCorpus:
         return restore(rows, encoding.dimension) if encoding.dimension else np.zeros((len(rows), 1), np.float32)
 
     def beside(self, item: Item) -> tuple[int | None, int | None]:
-        return self._store.records.beside(self.stored[item.number])
+        return self._beside(self.stored[item.number])
+
+    @cached_property
+    def _beside(self) -> Callable[[Stored], tuple[int | None, int | None]]:
+        return self._store.records.beside()
 
 
 def _adds_words(record: Record) -> bool:

@@ -7,7 +7,7 @@ import json
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +82,7 @@ def _damaged(folder: Path, cause: str) -> StoreDamaged:
 
 
 class Database:
-    """Safe to call from several threads. No iterator or handle outlives a call, so it can be reopened at any time."""
+    """Safe to call from several threads. No iterator or handle outlives a query, so it can be reopened at any time."""
 
     def __init__(self, folder: Path, read_only: bool = False) -> None:
         self.folder = folder
@@ -167,15 +167,21 @@ class Database:
             raise self._explained(error) from error
         return page
 
-    def around(self, family: str, key: bytes) -> tuple[bytes, bytes]:
-        """The keys before and after `key`; empty where there is none."""
+    def around(self, family: str) -> Callable[[bytes], tuple[bytes, bytes]]:
+        """A function that gives the keys before and after a key, or empty ones. Keep it for one query at most."""
         rows = self._family(family).iter()
-        rows.seek(key + b"\0")
-        after = rows.key() if rows.valid() else b""
-        rows.seek_for_prev(key)
-        if rows.valid() and rows.key() == key:
-            rows.prev()
-        return rows.key() if rows.valid() else b"", after
+
+        def keys_around(key: bytes) -> tuple[bytes, bytes]:
+            rows.seek(key + b"\0")
+            if after := rows.key() if rows.valid() else b"":
+                rows.prev()
+            else:
+                rows.seek_to_last()
+            if rows.valid() and rows.key() == key:
+                rows.prev()
+            return rows.key() if rows.valid() else b"", after
+
+        return keys_around
 
     def write(self, batch: Batch, sync: bool = True) -> None:
         if self.failed:

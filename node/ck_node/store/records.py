@@ -53,14 +53,20 @@ class Records:
         rows = self._database.scan(THREADS, _thread(project, conversation, evidence))
         return [int.from_bytes(key[-4:]) for key, _ in rows]
 
-    def beside(self, stored: Stored) -> tuple[int | None, int | None]:
-        if not (key := _thread_key(stored)):
-            return None, None
-        before, after = (
-            int.from_bytes(other[-4:]) if other[:_THREAD_BYTES] == key[:_THREAD_BYTES] else None
-            for other in self._database.around(THREADS, key)
-        )
-        return before, after
+    def beside(self) -> Callable[[Stored], tuple[int | None, int | None]]:
+        """A function, for one query, that gives what was said before and after a record in its conversation."""
+        around = self._database.around(THREADS)
+
+        def neighbours(stored: Stored) -> tuple[int | None, int | None]:
+            if not (key := _thread_key(stored)):
+                return None, None
+            thread, (before, after) = key[:_THREAD_BYTES], around(key)
+            return (
+                int.from_bytes(before[-4:]) if before.startswith(thread) else None,
+                int.from_bytes(after[-4:]) if after.startswith(thread) else None,
+            )
+
+        return neighbours
 
     def stage(self, number: int, old: Stored | None, new: Stored | None, batch: Batch) -> None:
         key = packed(number)
