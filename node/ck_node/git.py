@@ -19,16 +19,21 @@ class Position:
 
 def ask(root: Path, *words: str) -> str:
     """Git's answer, or nothing if it has none or is not installed."""
+    done = attempt(root, *words)
+    return done.stdout.decode(errors="replace").strip() if done and done.returncode == 0 else ""
+
+
+def attempt(root: Path, *words: str) -> subprocess.CompletedProcess[bytes] | None:
+    """None if git did not run to its end."""
     # The daemon may have been started from inside a git hook, whose variables point at one repository.
     environ = {name: value for name, value in os.environ.items() if not re.match("GIT_(DIR|WORK|INDEX|COMMON)", name)}
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", str(root), *words]
     try:
-        done = subprocess.run(
+        return subprocess.run(
             command, env=environ, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS
         )
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else ""
+        return None
 
 
 def top(folder: Path) -> Path | None:

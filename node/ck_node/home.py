@@ -17,6 +17,7 @@ class Home:
         self.store = self.root / "store"
         self.index = self.root / "index"
         self.digests = self.root / "digests"
+        self.journals = self.root / "journals"
         self.spool = self.root / "spool"
         self.set_aside = self.root / "set-aside"  # what a restore or a repair replaced
         self.logs = self.root / "logs"

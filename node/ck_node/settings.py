@@ -39,6 +39,8 @@ class Settings:
     tick_seconds: int = 60
     metrics_listen: str = ""
     block_bytes: int = 8_000
+    context_window: int = 200_000
+    proof_seconds: int = 30
     prompt_memories: int = 3
     guards: bool = True
     strict: bool = False

@@ -37,7 +37,7 @@ class DigestFiles:
 
     def served(self, project: Project) -> list[str] | None:
         """The thoughts in the digest that was served before this daemon started; None if there was no such file."""
-        return self._served.get(_name(project.root)) if project.root else None
+        return self._served.get(digest_name(project.root)) if project.root else None
 
     def locate(self, folder: Path) -> Project:
         """A hook's project. Noting a new checkout is a synced write, so that is left to the background."""
@@ -61,8 +61,8 @@ class DigestFiles:
                 project = self._projects.named(row["project"], Path(root))
                 if project.on and "\n" not in root and os.path.isdir(root):
                     with suppress(CkError):  # such as a bad setting in that checkout
-                        files[_name(Path(root))] = lines.block(self._blocks.cached(project)).encode()
-                        index += b"%s\t%s\n" % (os.fsencode(root), _name(Path(root)).encode())
+                        files[digest_name(Path(root))] = lines.block(self._blocks.cached(project)).encode()
+                        index += b"%s\t%s\n" % (os.fsencode(root), digest_name(Path(root)).encode())
             if self._projects.opted_in:
                 files[INDEX] = index
             for path in self._files():
@@ -101,7 +101,7 @@ class DigestFiles:
         return None
 
 
-def _name(root: Path) -> str:
+def digest_name(root: Path) -> str:
     return f"{derived_id(os.fsencode(root)).hex()}.md"
 
 

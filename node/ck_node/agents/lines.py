@@ -66,6 +66,7 @@ def attribution(thought: Json, now: float | None = None, kind: bool = False, dat
     facts += [name(thought["kind"]).replace("_", " ")] * kind
     facts += [mark for mark in ("cold", "pinned", "archived", "global") if thought.get(mark)]
     facts += ["replaced"] * (thought.get("current") is False) + ["possibly stale"] * bool(thought.get("stale"))
+    facts += [f"said at {name(full)[:4]} of context" for full in [thought.get("details", {}).get("context")] if full]
     return f"[{thought['id'][:SHORT_ID]} {', '.join(facts)}]"
 
 

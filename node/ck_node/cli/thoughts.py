@@ -28,6 +28,7 @@ def say_brief(terminal: Terminal, label: str, thought: Json, indent: int = 2) ->
 def say_thought(terminal: Terminal, thought: Json, kind: bool = True) -> None:
     marks = [mark for mark in ("cold", "pinned", "archived", "global") if thought.get(mark)]
     marks += ["replaced"] * (thought.get("current") is False) + ["possibly stale"] * bool(thought.get("stale"))
+    marks += [f"said at {full} of context" for full in [thought.get("details", {}).get("context")] if full]
     facts = [thought["kind"].replace("_", " ")] * kind + [byline(thought), *marks]
     terminal.say((thought["id"][:SHORT_ID], "cyan"), "  ", thought["text"].replace("\n", "\n" + " " * SHORT_ID))
     indent = SHORT_ID + 2
@@ -35,5 +36,7 @@ def say_thought(terminal: Terminal, thought: Json, kind: bool = True) -> None:
         if reason["words"] not in thought["text"]:
             terminal.say(f"{reason['relation'].replace('_', ' ')}: {reason['words']}", indent=indent)
     terminal.say((", ".join(facts), "dim"), indent=indent)
+    if thought.get("missing"):
+        terminal.say((f"gone from this checkout: {', '.join(thought['missing'])}", "dim"), indent=indent)
     for rival in thought["conflicts"]:
         say_brief(terminal, "CONFLICT with ", rival, indent)

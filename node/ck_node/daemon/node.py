@@ -5,15 +5,20 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Protocol
 
 from ck_node import git, settings
 from ck_node.agents.serving import Agents
+from ck_node.claims.checking import Claims
+from ck_node.claims.serving import ClaimReports
+from ck_node.claims.staleness import Staleness
+from ck_node.conversations.serving import Conversations
 from ck_node.federation.service import Federation
 from ck_node.home import Home
 from ck_node.identity import Identity
+from ck_node.memory import skills
 from ck_node.memory.capturing import Capturer
 from ck_node.memory.cooling import Tick
 from ck_node.memory.forgetting import Forgetter
@@ -26,9 +31,9 @@ from ck_node.memory.transfer import Importer
 from ck_node.projects import Projects
 from ck_node.store.database import Batch
 from ck_node.store.store import Store
-from ck_node.viewer.server import Viewer
 from ck_node.upkeep.metrics import Metrics
 from ck_node.upkeep.recovery import Salvager
+from ck_node.viewer.server import Viewer
 
 
 class Service(Protocol):
@@ -57,17 +62,28 @@ class Node:
         self.tick = Tick(store, self.projects, self.recaller)
         self.agents = Agents(store, self.projects, self.recaller, self.capturer, self.transcripts, self.tick)
         self.hooks, self.blocks, self.skeletons = self.agents.hooks, self.agents.blocks, self.agents.skeletons
+        self.claims, self.staleness = Claims(store, self.projects), Staleness(store, self.projects)
+        ClaimReports(store, self.claims, self.staleness, self.agents)
+        self.conversations = Conversations(
+            store, self.projects, self.stater, self.forgetter, self.capturer, self.transcripts, self.agents, self.person
+        )
+        self.blocks.sections.append(partial(skills.sections, store))
+        self.tick.chores += [self.claims.worker.wake, self.staleness.tick, self.conversations.tick]
         self.federation = Federation(store, self.name, self.person)
         self.viewer = Viewer(home)
         self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
         self.metrics = Metrics(self)
         self.on_reset.append(self.agents.telemetry.clear)
+        self.on_reset += [self.claims.clear, self.staleness.clear, self.conversations.clear]
         self.services: list[Service] = [
             Salvager(store),  # first, and before any request is served
             self.metrics,
             self.agents,
             self.models.worker,
             self.forgetter.worker,
+            self.claims.worker,
+            self.staleness.worker,
+            self.conversations.worker,
             self.transcripts.worker,
             self.tick.worker,
             self.viewer,

@@ -50,6 +50,7 @@ class Capturer:
         self._lock = threading.Lock()
         # Told of each chunk's redacted events, after its thoughts are stored. An event may come more than once.
         self.observers: list[Observer] = []
+        self.previews: list[Observer] = []  # the same, before any thought is stored
         self.annotators: list[Callable[[Header, Turn], dict[str, str]]] = []  # add details to a turn's statements
         # What capture reads of the turns: it leaves out what an agent only repeats from memory.
         self.sift: Callable[[Project, Header, Sequence[Turn]], list[Turn]] = lambda project, header, turns: list(turns)
@@ -70,6 +71,8 @@ class Capturer:
         """Safe to repeat: a turn is marked as read only after all that came from it is stored."""
         with self._lock:
             events = [self._redacted(event) for event in events]
+            for preview in () if dry_run else self.previews:
+                preview(project, header, events)
             said = [event for event in events if isinstance(event, Turn) and event.text]
             turns = [turn for turn in said if again or dry_run or not self._was_read(project, header, turn)]
             before = self._recent.get(header.conversation, []) + said[: said.index(turns[0]) if turns else 0]

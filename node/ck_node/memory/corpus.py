@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ck_node.store.caches import scope
-from ck_node.store.catalog import Flag, Mask, file_bit, name_hash
+from ck_node.store.catalog import KIND_CODES, Flag, Mask, file_bit, name_hash
 from ck_node.store.records import EVIDENCE, Record, Stored
 from ck_node.store.store import Store
 from ck_retrieval.corpus import Item, Vectors
@@ -58,6 +58,8 @@ class StoreCorpus:
         flags = Flag.PRESENT if self._past else Flag.LIVE
         mask = catalog.mask(self._projects, flags, kinds=filters.kinds or None, evidence=self._evidence)
         columns = {name: column[: len(mask)] for name, column in catalog.columns.items()}
+        if not filters.kinds:
+            mask &= columns["kind"] != KIND_CODES["handoff"]
         for name, value in (("author", filters.author), ("branch", filters.branch)):
             if value:
                 mask &= columns[name] == name_hash(value)
@@ -86,7 +88,7 @@ class StoreCorpus:
         if not self._past and (record.archived or not record.current):
             return False
         if (
-            (filters.kinds and record.kind not in filters.kinds)
+            (record.kind not in filters.kinds if filters.kinds else record.kind == "handoff")
             or (filters.author and record.author.casefold() != filters.author.casefold())
             or (filters.branch and record.branch != filters.branch)
             or (filters.file and not any(f"/{file}".endswith(f"/{filters.file}") for file in record.files))

@@ -101,6 +101,7 @@ class Forgetter:
         for number in numbers:
             if record := evidence.drop(write, number):
                 write.needs_scrub = True
+                write.erased_passages.append(record)
                 # Its own mark, so that reading it again is refused while the other thoughts from it can be found anew.
                 self._forgotten.put(_passage_key(record.text), True, write.batch)
 

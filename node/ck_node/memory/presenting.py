@@ -1,7 +1,7 @@
 """Thoughts as callers get them: plain JSON values, with the same fields everywhere."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Entry
@@ -9,7 +9,7 @@ from ck_crdt.thoughts import Statement
 from ck_crdt.view import Signed, Thought
 from ck_node.errors import CkError
 from ck_node.store.catalog import Flag
-from ck_node.store.records import EVIDENCE, Stored
+from ck_node.store.records import EVIDENCE, Record, Stored
 from ck_node.store.store import Store
 from ck_node.times import iso
 
@@ -29,8 +29,11 @@ def where(statement: Statement) -> str:
 class Presenter:
     """`projects` are the ids that a caller reads: a project, its aliases and the global one."""
 
-    def __init__(self, store: Store, projects: Sequence[str]) -> None:
-        self._store, self._projects = store, projects
+    def __init__(
+        self, store: Store, projects: Sequence[str], missing: Callable[[Record], list[str]] = lambda _: []
+    ) -> None:
+        """`missing` gives the files and symbols that a thought names, and that have gone from the caller's checkout."""
+        self._store, self._projects, self._missing = store, projects, missing
 
     def thought(self, thought: bytes, as_of: float | None = None) -> Thought:
         return self._store.thought(self._projects, thought, as_of)
@@ -113,6 +116,8 @@ class Presenter:
             "pinned": thought.marked("pin"),
             "archived": thought.marked("archive"),
             "files": list(record.files),
+            "stale": bool(missing := self._missing(record)),
+            "missing": missing,
             "reasons": [
                 {"relation": relation, "words": words}
                 for relation, words in dict.fromkeys(

@@ -108,8 +108,10 @@ def forget(call: Call, thought: str = "", conversation: str = "", dry_run: bool 
     if bool(thought) == bool(conversation):
         raise CkError("name either a thought's id or a conversation")
     node, passages = call.node, list[int]()
-    if conversation:
-        doomed, shared, passages = _of_conversation(call, conversation)
+    node.conversations.flush()
+    recorded = node.conversations.ledger.find(call.project, conversation) if conversation else None
+    if conversation := recorded.id if recorded else conversation:
+        doomed, shared, passages = _of_conversation(call, conversation, recorded is not None)
     elif (stored := call.presenter.find(thought)).record.kind == EVIDENCE:
         doomed, shared, passages = [], [], [stored.number]
     else:
@@ -120,6 +122,9 @@ def forget(call: Call, thought: str = "", conversation: str = "", dry_run: bool 
     similar = _restatements(call, doomed[0]) if thought and doomed else []
     if conversation:
         _take_back(call, conversation, doomed, shared)
+    if recorded:
+        with node.store.writing() as write:
+            node.conversations.eraser.wipe(recorded, write)
     beyond = node.forgetter.forget(call.project.readable, [one.id for one in doomed])
     node.forgetter.forget_passages(passages)
     left = [one for one in doomed if call.presenter.thought(one.id).statements]
@@ -144,7 +149,7 @@ def _restatements(call: Call, thought: Thought) -> list[Thought]:
     return [other for other, v in zip(others, verdicts, strict=True) if v.relation != "unrelated"][:SIMILAR_SHOWN]
 
 
-def _of_conversation(call: Call, conversation: str) -> tuple[list[Thought], list[Thought], list[int]]:
+def _of_conversation(call: Call, conversation: str, recorded: bool) -> tuple[list[Thought], list[Thought], list[int]]:
     """The thoughts said only in a conversation, those also said elsewhere, and its passages."""
     store, ids = call.node.store, call.project.ids
     said = {
@@ -156,10 +161,8 @@ def _of_conversation(call: Call, conversation: str) -> tuple[list[Thought], list
     }
     known = [store.shelf.projects[project] for project in ids if project in store.shelf.projects]
     passages = [number for project in known for number in store.records.thread(project, conversation, evidence=True)]
-    if not said and not passages:
-        raise CkError(
-            f"nothing here came from the conversation {conversation[:60]!r}; `ck-node why ID` shows a thought's"
-        )
+    if not said and not passages and not recorded:
+        raise CkError(f"nothing here came from the conversation {conversation[:60]!r}; `ck-node log` lists them")
     thoughts = [thought for one in sorted(said) if (thought := call.presenter.thought(one)).statements]
     only = [all(s.body.conversation == conversation for s in thought.statements) for thought in thoughts]
     doomed = [thought for thought, alone in zip(thoughts, only, strict=True) if alone]

@@ -5,7 +5,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import UnionType
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
@@ -45,7 +45,7 @@ class Call:
 
     @cached_property
     def presenter(self) -> Presenter:
-        return Presenter(self.node.store, self.project.readable)
+        return Presenter(self.node.store, self.project.readable, partial(self.node.staleness.missing, self.project))
 
     def writable(self, everywhere: bool = False) -> Project:
         """The project to write to: the global one, or this one if it is opted in."""

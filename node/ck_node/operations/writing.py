@@ -60,6 +60,7 @@ def state(
         check_text(given, "reason or detail")
     here = git.position(project.root) if project.root and project.id != GLOBAL else git.Position()
     named, symbols = mentions(said)
+    details = (details or {}) | node.conversations.details_now(project, call.conversation)
     statement = Statement(
         id=secrets.token_bytes(16),
         text=said,
@@ -74,7 +75,7 @@ def state(
         dirty=here.dirty,
         files=tuple(dict.fromkeys([*map(call.relative, files), *named])),
         symbols=tuple(symbols),
-        details=(details or {}) | ({KEPT: ME} if audience == ME else {}),
+        details=details | ({KEPT: ME} if audience == ME else {}),
     )
     audience = audience or default_audience(project, said)
     older = [call.presenter.find_thought(prefix) for prefix in replaces]

@@ -50,6 +50,8 @@ def _words(record: Record) -> tuple[list[str], str]:
     if record.kind == EVIDENCE:
         return [scope(project, EVIDENCE)], record.text
     text = "\n".join((record.text, record.reasons, *record.files))
+    if record.kind == "handoff":  # it repeats file names and commands, which would crowd out what recall is for
+        return [scope(project, "kind", record.kind)], text
     if not record.current or record.archived:
         return [scope(project, "past")], text
     scopes = [scope(project), scope(project, "kind", record.kind), scope(project, "author", record.author)]

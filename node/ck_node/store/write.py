@@ -35,6 +35,7 @@ class Write:
     source: bytes = b""  # the peer that the entries came from; empty for this node's own
     batch: Batch = field(default_factory=Batch)
     erased: list[Erased] = field(default_factory=list)
+    erased_passages: list[Record] = field(default_factory=list)
     needs_scrub: bool = False  # text was deleted that must leave the files too
     _old: dict[int, Stored | None] = field(default_factory=dict)
     _new: dict[int, Stored | None] = field(default_factory=dict)

@@ -1,0 +1,184 @@
+"""The project's claims, and their results in each checkout. Claims replicate; results never leave this machine."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ck_crdt.thoughts import Statement, derived_id
+from ck_crdt.view import Signed
+from ck_node import settings
+from ck_node.claims import checkout, shell
+from ck_node.claims.proofs import Late, Proof, Status, prove
+from ck_node.errors import CkError
+from ck_node.memory.forgetting import words_of
+from ck_node.memory.presenting import Presenter
+from ck_node.projects import Project, Projects
+from ck_node.store.catalog import Flag
+from ck_node.store.database import Batch
+from ck_node.store.store import Store
+from ck_node.store.write import Write
+from ck_node.worker import Worker
+
+MAX_CLAIMS = 1_000  # of one project: the latest are checked
+MAX_PATHS = 100  # that one claim depends on
+DECLARATIVE_SECONDS = 2.0
+HOOK_SECONDS = 0.1  # for all the proofs that the start of a conversation waits on
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: bytes
+    said: Signed[Statement]
+    proof: Proof
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """What it depends on. A command that names nothing depends on the whole checkout."""
+        return (self.proof.file,) if self.proof.file else self.said.body.files[:MAX_PATHS] or (".",)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    found: str
+    at: float
+    since: float  # when it first had this status
+    proof: str  # the fingerprint of what was run
+    stamp: str  # of the paths that it depends on, taken before it ran
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("broken", "error")
+
+
+def checkout_key(project: str, root: Path | None) -> str:
+    """Starts the keys of a checkout's rows; with no root, those of all the project's checkouts."""
+    return derived_id(project).hex()[:12] + (derived_id(bytes(root)).hex()[:12] if root else "")
+
+
+class Claims:
+    def __init__(self, store: Store, projects: Projects) -> None:
+        self._store, self._projects = store, projects
+        self._results = store.table("claim results")
+        self._known: dict[str, tuple[int, list[Claim]]] = {}  # by project: its version, and its claims then
+        self._running = threading.Lock()  # one shell proof at a time
+        self.allowances = shell.Allowances(store)
+        self.worker = Worker("claims", self._work)
+        store.before_write.append(self._erase)
+        store.after_write.append(self._learn)
+
+    def of(self, project: Project) -> list[Claim]:
+        """The current claims that have a proof, oldest first. Of several proofs of one claim, the latest counts."""
+        version, known = self._projects.version(project), self._known.get(project.id)
+        if not known or known[0] != version:
+            mine = Presenter(self._store, project.ids).numbers()
+            numbers = self._store.caches.catalog.numbers(mine, Flag.LIVE, kinds=["claim"])[-MAX_CLAIMS:]
+            ids = dict.fromkeys(stored.record.id for stored in self._store.records.each(numbers))
+            known = self._known[project.id] = version, [claim for one in ids if (claim := self.get(project, one))]
+        return known[1]
+
+    def get(self, project: Project, thought: bytes) -> Claim | None:
+        found = self._store.thought(project.ids, thought)
+        for said in () if found.marked("archive") else reversed(found.standing):
+            if said.body.kind == "claim" and (proof := Proof.of(said.body.details)):
+                return Claim(thought, said, proof)
+        return None
+
+    def result(self, project: Project, claim: Claim) -> Result | None:
+        """The last result of this claim's present proof in this checkout."""
+        row = self._results.get(checkout_key(project.id, project.root) + claim.id.hex())
+        return Result(**row) if row and row["proof"] == claim.proof.fingerprint else None
+
+    def check(self, project: Project, claim: Claim, force: bool = False, deadline: float | None = None) -> Result:
+        """Run a proof unless its result is up to date. With a `deadline`, Late is raised for all that is slow."""
+        if not claim.proof.command:
+            return self._check(project, claim, force, deadline)
+        if deadline is not None:
+            raise Late
+        with self._running:
+            return self._check(project, claim, force, deadline)
+
+    def _check(self, project: Project, claim: Claim, force: bool, deadline: float | None) -> Result:
+        root, proof, last = project.root, claim.proof, self.result(project, claim)
+        if root is None:
+            raise CkError("claims are checked in a checkout, and this machine has none; clone the project first")
+        allowed = not proof.command or self.allowances.allows(project.id, proof.command)
+        stamp = checkout.stamp(root, claim.paths, deadline is not None) if allowed else ""
+        if last and last.stamp == stamp and not force:
+            return last
+        status, found = self._run(proof, root, deadline) if allowed else ("unallowed", "")
+        now = self._store.clock()
+        result = Result(
+            status, found, now, last.since if last and last.status == status else now, proof.fingerprint, stamp
+        )
+        if not self.worker.stopping.is_set():  # a proof that was cut off has no result
+            with suppress(CkError):  # a full disk only means that it runs again
+                self._results.put(checkout_key(project.id, root) + claim.id.hex(), vars(result), sync=False)
+        return result
+
+    def _run(self, proof: Proof, root: Path, deadline: float | None) -> tuple[Status, str]:
+        try:
+            if proof.command:
+                proof.validate()
+                seconds = settings.load(self._store.home).proof_seconds
+                holds, found = shell.run(proof, root, seconds, self.worker.stopping)
+            else:
+                holds, found = prove(proof, root, deadline or time.monotonic() + DECLARATIVE_SECONDS, bool(deadline))
+        except Late:
+            if deadline:
+                raise
+            return "error", f"it was ended after {DECLARATIVE_SECONDS:g} s; give a simpler pattern"
+        except (CkError, OSError) as error:
+            return "error", str(error)
+        return "passed" if holds else "broken", found
+
+    def failures(self, project: Project, fresh: bool) -> Iterator[tuple[Claim, Result]]:
+        """For hooks. `fresh` first runs what is quick and out of date; the worker takes the rest."""
+        deadline = time.monotonic() + HOOK_SECONDS
+        if not fresh:
+            rows = self._results.items(checkout_key(project.id, project.root))
+            failed = [bytes.fromhex(key[-64:]) for key, row in rows if Result(**row).failed]
+            claims: Sequence[Claim] = [claim for one in failed if (claim := self.get(project, one))]
+        else:
+            claims = self.of(project)
+        for claim in claims if project.root else ():
+            result = self.result(project, claim)
+            if fresh and time.monotonic() < deadline:
+                with suppress(Late):
+                    result = self.check(project, claim, deadline=deadline)
+            if result and result.failed:
+                yield claim, result
+        if fresh and claims:
+            self.worker.wake()
+
+    def _work(self) -> None:
+        for opted_in in self._projects.opted_in:
+            named = self._projects.named(opted_in)
+            claims = sorted(self.of(named), key=lambda claim: bool(claim.proof.command))
+            for root in self._projects.roots(named) if claims else ():
+                project = self._projects.at(root)  # another repository may have taken the folder
+                for claim in claims if project.id == opted_in else ():
+                    if not self.worker.stopping.is_set():
+                        self.check(project, claim)
+
+    def _learn(self, write: Write) -> None:
+        if write.change.erased:
+            self._known.clear()
+        if any(getattr(entry.body, "kind", "") == "claim" for entry in write.change.added):
+            self.worker.wake()
+
+    def _erase(self, write: Write) -> None:
+        """A command's output may repeat any thought."""
+        gone = {erased.record.id.hex() for erased in write.erased}
+        said = [words for erased in write.erased if (words := words_of(erased.record.text)).strip()]
+        for key, row in self._results.items() if gone else ():
+            if key[-64:] in gone or any(words in words_of(row["found"]) for words in said):
+                self._results.put(key, None, write.batch)
+
+    def clear(self, project: str, batch: Batch) -> None:
+        self.allowances.clear(project, batch)
+        for key, _ in self._results.items(checkout_key(project, None)):
+            self._results.put(key, None, batch)
