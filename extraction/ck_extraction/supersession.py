@@ -22,7 +22,9 @@ REFINES_FROM = 0.7
 UNRELATED_FROM = 0.6
 
 UNSURE_FROM_OVERLAP = 0.5  # share of words in common from which the lexical judge links two thoughts
+ENGLISH_FROM_ASCII_SHARE = 0.9  # of a text's letters
 
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _WORD = re.compile(r"\w+|[^\w\s]")
 
 
@@ -58,13 +60,20 @@ class Judge:
         if model is None or lexical.relation == "restates":
             return lexical
         try:
-            return decide(model.probabilities(older, newer))
+            probabilities = model.probabilities(older, newer)
         except ModelError as error:
             self._model, self.problem = None, _advice(error)
             return lexical
+        doubt = Verdict("unsure", 1 - probabilities["unrelated"])
+        verdict = _decide(probabilities) or doubt
+        if not all(_mostly_ascii(text) and model.tokenizer.reads_whole(text) for text in (older, newer)):
+            return lexical  # the model knows English only, and what it did not read may be the very difference
+        if verdict.relation == "restates" and not set(_NUMBER.findall(newer)) <= set(_NUMBER.findall(older)):
+            return doubt  # merging would lose a number
+        return verdict
 
 
-def decide(probabilities: dict[str, float]) -> Verdict:
+def _decide(probabilities: dict[str, float]) -> Verdict | None:
     thresholds: dict[Relation, float] = {
         "replaces": REPLACES_FROM,
         "restates": RESTATES_FROM,
@@ -74,7 +83,12 @@ def decide(probabilities: dict[str, float]) -> Verdict:
     for relation, threshold in thresholds.items():
         if probabilities[relation] >= threshold:
             return Verdict(relation, probabilities[relation])
-    return Verdict("unsure", 1 - probabilities["unrelated"])
+    return None
+
+
+def _mostly_ascii(text: str) -> bool:
+    letters = [character for character in text if character.isalpha()]
+    return sum(map(str.isascii, letters)) >= ENGLISH_FROM_ASCII_SHARE * len(letters)
 
 
 def lexical_verdict(older: str, newer: str) -> Verdict:

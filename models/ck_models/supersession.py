@@ -15,6 +15,7 @@ LABELS = ("replaces", "restates", "refines", "unrelated")  # the order of the mo
 MAX_SIDE_TOKENS = 94
 MAX_SIDE_CHARS = 2000  # bounds the tokenizer's work; far more than MAX_SIDE_TOKENS can hold
 STEM_CHARS = 5
+CHECK_REVERSE_FROM = 0.5  # probability of "replaces" below which a second run could change no verdict
 
 # Each token is marked with how its word stands to the other text. A small model is slow to learn that by itself.
 # The marks travel in the segment ids (side + 2 * mark), so the network stays a plain BERT with more segments.
@@ -104,6 +105,13 @@ class CrossEncoder:
         self._session: Any = open_session(folder / "supersession.onnx")
 
     def probabilities(self, older: str, newer: str) -> dict[str, float]:
+        """By label. Two texts that exclude each other do so in either order, so "replaces" gets the lower of both."""
+        probabilities = self._run(older, newer)
+        if probabilities["replaces"] >= CHECK_REVERSE_FROM:
+            probabilities["replaces"] = min(probabilities["replaces"], self._run(newer, older)["replaces"])
+        return probabilities
+
+    def _run(self, older: str, newer: str) -> dict[str, float]:
         # One pair a run: int8 activations are scaled per batch, so a batch would make a verdict depend on its company.
         try:
             logits = self._session.run(None, padded([self.tokenizer.row(older, newer)]))[0][0]
