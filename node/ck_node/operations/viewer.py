@@ -1,13 +1,11 @@
 """The page, and what it draws. Looking is not use, so nothing here warms a thought."""
 
-import math
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 
 from ck_crdt.entries import GLOBAL
-from ck_node import times
+from ck_node.agents.telemetry import TOKENS, _key
 from ck_node.errors import CkError
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.operations.reading import moment
@@ -15,12 +13,11 @@ from ck_node.operations.table import Call, Json, operation, perform
 from ck_node.operations.writing import check_kind
 from ck_node.store.catalog import Flag
 from ck_node.viewer.neighbourhood import Neighbourhood
+from ck_node.viewer.periods import by_period
 
 PORTS = range(1024, 65536)
 MAX_PAGE = 200  # thoughts
 MAX_READ = 2000  # records for one page, of which most may turn out to have been replaced by then
-MAX_PERIODS = 90
-DAY_SECONDS = 86_400
 
 
 @operation
@@ -89,22 +86,18 @@ def timeline(
 @operation
 def growth(call: Call) -> Json:
     """How many thoughts were first said in each period, by what they are now: hot, cold, or replaced or archived."""
-    store = call.node.store
-    numbers = np.flatnonzero(store.caches.catalog.mask(call.presenter.numbers()))
-    if not len(numbers):
-        return {"periods": [], "days": 1}
-    columns, now = store.caches.catalog.columns, store.clock()
-    first, flags = columns["first_said"][numbers], columns["flags"][numbers]
-    said = np.clip(np.where(first > 0, first, columns["at"][numbers]), DAY_SECONDS, now)  # a peer's clock may be wrong
-    start = datetime.fromtimestamp(said.min()).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
-    days = max(1, math.ceil((now - start) / DAY_SECONDS / MAX_PERIODS))
-    count = int((now - start) // (days * DAY_SECONDS)) + 1
-    period = ((said - start) // (days * DAY_SECONDS)).astype(np.intp)
+    catalog = call.node.store.caches.catalog
+    numbers = np.flatnonzero(catalog.mask(call.presenter.numbers()))
+    first, at, flags = (catalog.columns[name][numbers] for name in ("first_said", "at", "flags"))
     live, cold = flags & Flag.LIVE != 0, flags & Flag.COLD != 0
     states = {"hot": live & ~cold, "cold": live & cold, "ended": ~live}
-    counts = {name: np.bincount(period[chosen], minlength=count).tolist() for name, chosen in states.items()}
-    periods = [
-        {"start": times.iso(start + index * days * DAY_SECONDS)} | {name: counts[name][index] for name in states}
-        for index in range(count)
-    ]
-    return {"periods": periods, "days": days}
+    return by_period(np.where(first > 0, first, at), states, call.node.store.clock())
+
+
+@operation
+def token_use(call: Call) -> Json:
+    """The tokens that all agents used in each period."""
+    table = call.node.store.table("responses")
+    rows = [(row["at"], *row["tokens"]) for project in call.project.ids for _, row in table.items(_key(project))]
+    at, *tokens = np.array(rows, np.float64).reshape(-1, 1 + len(TOKENS)).T
+    return by_period(at, dict(zip(TOKENS, tokens, strict=True)), call.node.store.clock())

@@ -31,7 +31,7 @@ Perform = Callable[[str, str, Json], Json]  # from a project's id, an operation'
 
 # The page cannot read or write files, change who gets what, or stop the node.
 READING = {"projects", "status", "recall", "why", "topics", "conflicts", "review", "peers", "telemetry"}
-PICTURING = {"neighbours", "timeline", "growth"}
+PICTURING = {"neighbours", "timeline", "growth", "token_use"}
 CURATING = {"remember", "pin", "archive", "undo", "keep", "review_settle", "forget"}
 ALLOWED = frozenset(READING | PICTURING | CURATING)
 

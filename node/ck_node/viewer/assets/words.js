@@ -1,0 +1,23 @@
+// Numbers, times and names as the page says them.
+
+const UNITS = [["year", 365 * 86400], ["month", 30 * 86400], ["day", 86400], ["hour", 3600], ["minute", 60]];
+const relative = new Intl.RelativeTimeFormat("en");
+
+export const number = (value) => value.toLocaleString("en");
+export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const spoken = (name) => name.replaceAll("_", " ");
+export const day = (at) => new Date(at).toLocaleDateString("en-GB", { dateStyle: "medium" });
+export const moment = (at) => new Date(at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const isoDay = (at) => d3.time.format("%Y-%m-%d")(new Date(at));
+
+export function ago(at) {
+  const seconds = (Date.now() - new Date(at)) / 1000;
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size) ?? [];
+  return unit ? relative.format(-Math.floor(seconds / size), unit) : "just now";
+}
+
+/** A teammate who signed for another name is named too. */
+export function who({ author, signer, by_user }) {
+  return `${author}${by_user ? "" : "’s agent"}${signer && signer !== author ? ` via ${signer}` : ""}`;
+}
