@@ -18,6 +18,8 @@ class Home:
         self.index = self.root / "index"
         self.digests = self.root / "digests"
         self.journals = self.root / "journals"
+        self.edits = self.root / "edits"
+        self.drop = self.root / "drop"
         self.spool = self.root / "spool"
         self.set_aside = self.root / "set-aside"  # what a restore or a repair replaced
         self.logs = self.root / "logs"

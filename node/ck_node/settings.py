@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -44,12 +44,19 @@ class Settings:
     prompt_memories: int = 3
     guards: bool = True
     strict: bool = False
+    llm_url: str = ""
+    llm_model: str = ""
+    llm_api_key: str = field(default="", repr=False)
+    llm_distil: bool = True
+    llm_daily_tokens: int = 200_000
+    llm_request_tokens: int = 4_000
+    llm_seconds: int = 120
 
 
 # A project's file arrives by `git clone`, so it can never set an endpoint, a command, a peer or an audience.
 PROJECT_MAY_SET = frozenset({"project_identity", "block_bytes"})
 PROJECT_MAY_ONLY_SET_TO = {"capture": False, "evidence": False, "review": True}  # the more private choice
-_DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Settings)}
+_DEFAULTS: dict[str, Any] = {one.name: one.default for one in fields(Settings)}
 
 
 def load(home: Home, root: Path | None = None) -> Settings:

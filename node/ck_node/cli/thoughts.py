@@ -29,6 +29,7 @@ def say_thought(terminal: Terminal, thought: Json, kind: bool = True) -> None:
     marks = [mark for mark in ("cold", "pinned", "archived", "global") if thought.get(mark)]
     marks += ["replaced"] * (thought.get("current") is False) + ["possibly stale"] * bool(thought.get("stale"))
     marks += [f"said at {full} of context" for full in [thought.get("details", {}).get("context")] if full]
+    marks += ["worded by an LLM"] * ("distilled_by" in thought.get("details", ()))
     facts = [thought["kind"].replace("_", " ")] * kind + [byline(thought), *marks]
     terminal.say((thought["id"][:SHORT_ID], "cyan"), "  ", thought["text"].replace("\n", "\n" + " " * SHORT_ID))
     indent = SHORT_ID + 2

@@ -15,12 +15,16 @@ from ck_node.claims.checking import Claims
 from ck_node.claims.serving import ClaimReports
 from ck_node.claims.staleness import Staleness
 from ck_node.conversations.serving import Conversations
+from ck_node.editing.sheets import Sheets
 from ck_node.federation.service import Federation
 from ck_node.home import Home
 from ck_node.identity import Identity
+from ck_node.llm.distilling import Distiller
+from ck_node.llm.endpoint import Endpoint
 from ck_node.memory import skills
 from ck_node.memory.capturing import Capturer
 from ck_node.memory.cooling import Tick
+from ck_node.memory.dropping import Drops
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.models import Models
 from ck_node.memory.publishing import Publisher
@@ -69,12 +73,17 @@ class Node:
         )
         self.blocks.sections.append(partial(skills.sections, store))
         self.tick.chores += [self.claims.worker.wake, self.staleness.tick, self.conversations.tick]
+        self.sheets, self.drops = Sheets(store), Drops(store, self.projects, self.importer, self.person)
+        self.llm = Endpoint(store)
+        self.distiller = Distiller(store, self.projects, self.stater, self.forgetter, self.llm)
+        self.capturer.observers.append(self.distiller.observe)
+        self.tick.chores += [self.sheets.expire, self.distiller.notice_settings]
         self.federation = Federation(store, self.name, self.person)
         self.viewer = Viewer(home)
         self.on_reset: list[Callable[[str, Batch], None]] = [self.transcripts.unread]  # each clears a project's rows
         self.metrics = Metrics(self)
         self.on_reset.append(self.agents.telemetry.clear)
-        self.on_reset += [self.claims.clear, self.staleness.clear, self.conversations.clear]
+        self.on_reset += [self.claims.clear, self.staleness.clear, self.conversations.clear, self.distiller.queue.clear]
         self.services: list[Service] = [
             Salvager(store),  # first, and before any request is served
             self.metrics,
@@ -85,6 +94,8 @@ class Node:
             self.staleness.worker,
             self.conversations.worker,
             self.transcripts.worker,
+            self.drops.worker,
+            self.distiller.worker,
             self.tick.worker,
             self.viewer,
             self.federation,

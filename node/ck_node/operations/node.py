@@ -40,6 +40,8 @@ def status(call: Call) -> Json:
         "evidence": catalog.count(call.presenter.numbers(), kinds=[EVIDENCE]),
         "capture": capture | {"last": capture["last"] and times.iso(capture["last"])},
         "forgotten_by_others": [n | {"at": times.iso(n["at"])} for n in notices if n["project"] in project.readable],
+        "not_imported": node.drops.refused(project.readable),
+        "llm_problem": node.distiller.problem or None,
         "disk_full": node.store.database.failed,
     }
 

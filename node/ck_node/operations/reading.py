@@ -7,6 +7,7 @@ import numpy as np
 from ck_crdt.view import Thought
 from ck_node import git, times
 from ck_node.errors import CkError
+from ck_node.llm.asking import imagine
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.memory.presenting import is_id
 from ck_node.operations.table import Call, Json, operation
@@ -75,6 +76,7 @@ def recall(
     evidence: bool = True,
     explain: bool = False,
     missed: str = "",
+    hyde: bool = False,
 ) -> Json:
     filters = Filters(
         kinds=tuple(map(check_kind, kinds)),
@@ -87,7 +89,9 @@ def recall(
         past=past,
         evidence=evidence,
     )
-    return search(call, query, k, filters, missed if explain or missed else None)
+    vector, imagined = imagine(call.node.llm, call.node.models.encoder, query) if hyde else (None, None)
+    found = search(call, query, k, filters, missed if explain or missed else None, vector)
+    return found | ({"hyde": imagined} if hyde else {})
 
 
 @operation

@@ -18,7 +18,7 @@ from ck_node.store.store import Store
 
 MANIFEST = "ck-node-backup.json"
 # Rebuilt by a start, or tied to this installation and its agents' settings.
-LEFT_OUT = {"index", "logs", "digests", "journals", "spool", "bin", "wiring", "set-aside", "drop"}
+LEFT_OUT = {"index", "logs", "digests", "journals", "spool", "bin", "wiring", "set-aside", "drop", "edits"}
 
 
 def backed_up(home: Home) -> list[Path]:

@@ -76,6 +76,7 @@ def remember(terminal: Terminal, options: Namespace) -> None:
     AS_OF,
     PAST,
     argument("--no-evidence", action="store_false", dest="evidence", help="thoughts only, no passages of dialogue"),
+    flag("--hyde", "also search by an answer that your LLM imagines"),
     flag("--explain", "give each stage's score"),
     argument("--missed", default="", metavar="ID", help="explain why this thought is not among the hits"),
 )
@@ -90,11 +91,13 @@ def recall(terminal: Terminal, options: Namespace) -> None:
                 terminal.say(("  ".join(f"{n} {s:.2f}" for n, s in scores.items()), "dim"), indent=SHORT_ID + 2)
         if not result["hits"]:
             _say_nothing_found(terminal, result, "Memory holds nothing on that.")
+        if problem := result.get("hyde", {}).get("problem"):
+            terminal.note(f"Searched without HyDE: {problem}")
         if "missed" in result:
             terminal.say(f"{options.missed}: {result['missed']}")
 
     filters = pick(options, "kinds", "author", "file", "branch", "since", "until", "as_of", "past", "evidence")
-    given = pick(options, "k", "explain", "missed")
+    given = pick(options, "k", "explain", "missed", "hyde")
     terminal.answer(terminal.call("recall", query=" ".join(options.query), **filters, **given), render)
 
 

@@ -32,6 +32,8 @@ def status(terminal: Terminal, options: Namespace) -> None:
             terminal.say((f"{label:<10}", "bold"), text)
         problems = [f"capture failed, and will be retried: {job['error']}" for job in capture["failed"]]
         problems += [f"capture skipped {skipped}" for skipped in capture["skipped"]]
+        problems += [f"{file['path']} was not imported: {file['problem']}" for file in state["not_imported"]]
+        problems += [f"distilling waits: {state['llm_problem']}"] * bool(state["llm_problem"])
         problems += ["the disk is full, so nothing can be stored; free some space"] * state["disk_full"]
         problems += [
             f"your thought {notice['id'][:SHORT_ID]} was forgotten by {notice['by']} {ago(notice['at'])}"

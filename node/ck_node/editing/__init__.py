@@ -1,0 +1,1 @@
+"""`ck-node edit`: memory as a Markdown page, the copies of it that are being edited, and the changes in one."""
