@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from google.protobuf.message import DecodeError
 
+from ck_crdt.circle import Circle
 from ck_node import codec
 from ck_node.federation.limits import MAX_ADDRESSES
 from ck_node.home import Home, write_atomically
@@ -26,11 +27,13 @@ class Book:
         self._path, self._lock = home.peers, threading.RLock()
         self.port = 0  # the one that was picked for port 0
         self.joined = ""  # names the last invite that `join_file` held and that worked
+        self.parted: set[str] = set()  # teams that have heard that this node left
         self.last_sync: dict[bytes, float] = {}
         self._addresses: dict[bytes, dict[str, str]] = {}  # by node: how each was found, the most promising first
         with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             saved = json.loads(self._path.read_bytes())
             self.port, self.joined = int(saved["port"]), str(saved["joined"])
+            self.parted = set(saved["parted"])
             self.last_sync = {bytes.fromhex(node): float(at) for node, at in saved["last_sync"].items()}
             self._addresses = {bytes.fromhex(node): dict(known) for node, known in saved["addresses"].items()}
 
@@ -54,6 +57,7 @@ class Book:
             saved = {
                 "port": self.port,
                 "joined": self.joined,
+                "parted": sorted(self.parted),
                 "last_sync": {node.hex(): at for node, at in self.last_sync.copy().items()},
                 "addresses": {node.hex(): known for node, known in self._addresses.items()},
             }
@@ -61,6 +65,17 @@ class Book:
                 write_atomically(self._path, json.dumps(saved).encode(), sync=False)
             except OSError as error:
                 log.warning("the peers' addresses were not saved: %s", error.strerror)
+
+
+def circles_by_peer(store: Store, book: Book) -> dict[bytes, list[Circle]]:
+    """The nodes to keep in touch with. A team that this node left counts until one of its members has heard of it."""
+    found: dict[bytes, list[Circle]] = {}
+    for circle in store.circles.values():
+        if circle.is_active(store.own) or (store.own in circle.members and circle.audience not in book.parted):
+            for peer, member in circle.members.items():
+                if member.active and peer != store.own:
+                    found.setdefault(peer, []).append(circle)
+    return found
 
 
 def save_circles(store: Store) -> None:

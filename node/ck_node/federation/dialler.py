@@ -13,10 +13,11 @@ from typing import Any
 
 import grpc
 
-from ck_crdt.entries import LOCAL, ME
+from ck_crdt.entries import ME
 from ck_node.errors import CkError
 from ck_node.federation import greeting, limits, problems, tls
 from ck_node.federation.addresses import Address, parse
+from ck_node.federation.book import circles_by_peer
 from ck_node.federation.exchange import Exchange, whole_circle
 from ck_node.federation.link import Link, Route
 from ck_node.federation.links import Links
@@ -59,7 +60,6 @@ class Dialler:
         self.problems: dict[bytes, Problem] = {}
         self.static: dict[Address, bytes | str] = {}  # the node that answers at each, or what happened instead
         self._attempts: dict[bytes | Address, _Attempts] = {}
-        self._told: set[bytes] = set()  # they know that this node is out, so there is nothing left to say
         self._rotated = time.monotonic()
 
     def hurry(self, peer: bytes | None = None) -> None:
@@ -104,12 +104,8 @@ class Dialler:
             attempts.task.add_done_callback(ended)
 
     def _wanted(self) -> list[bytes]:
-        own, linked = self._store.own, {sync.link.peer for sync in self._links}
-        circles: dict[bytes, list[str]] = {}  # by peer
-        for circle in self._store.circles.values():
-            for peer, member in circle.members.items() if circle.audience != LOCAL and own in circle.members else ():
-                if member.active and peer != own and (circle.is_active(own) or peer not in self._told):
-                    circles.setdefault(peer, []).append(circle.audience)
+        linked = {sync.link.peer for sync in self._links}
+        circles = {peer: [c.audience for c in held] for peer, held in circles_by_peer(self._store, self._book).items()}
         busy = {peer for peer in circles if peer in self._attempts and self._attempts[peer].task} - linked
         held = Counter(audience for peer in linked | busy for audience in circles.get(peer, ()))
         waiting = [p for p in circles.keys() - linked if self._attempts.setdefault(p, _Attempts()).ready]
@@ -168,13 +164,8 @@ class Dialler:
         except (grpc.RpcError, TimeoutError, asyncio.InvalidStateError):
             self.problems[peer] = problems.unanswered(f"{address}: the connection broke off")
         else:
-            self.note_refusal(peer, refusal)
-
-    def note_refusal(self, peer: bytes, refusal: wire.Refusal | None) -> None:
-        if refusal and refusal.reason in problems.REFUSALS:
-            self.problems[peer] = problems.REFUSALS[refusal.reason]
-            if refusal.reason in ("left", "revoked"):
-                self._told.add(peer)
+            if refusal and refusal.reason in problems.REFUSALS:
+                self.problems[peer] = problems.REFUSALS[refusal.reason]
 
     async def _link(self, answerer: tls.Answerer, route: Route, introduce: bool) -> wire.Refusal | None:
         peer, hello = answerer.node, greeting.hello(self._links.run)
@@ -189,12 +180,11 @@ class Dialler:
                 await stream.write(wire.Frame(hello=hello))
             answer = await greeting.first_frame(stream)
             if answer.HasField("refusal"):
-                await self._links.take_removals(peer, answer.refusal)
+                await self._links.take_removals(peer, answer.refusal.removals)
                 return answer.refusal
             if not greeting.agreed(answer.hello):
                 return wire.Refusal(reason="protocol")
             self.problems.pop(peer, None)
-            self._told.discard(peer)
             self._book.note(peer, [route.address], route.found_by)
             await self._links.serve(link := Link(peer, answer.hello, stream, route))
             return link.refusal

@@ -53,7 +53,7 @@ class Link:
         if self.parting:
             raise Closed
         frame.request = number = next(self._numbers)
-        answer = self._awaited[number] = asyncio.get_running_loop().create_future()
+        answer = self._awaited[number] = asyncio.Future[wire.Frame]()
         self.send(frame)
         try:
             async with asyncio.timeout(seconds):

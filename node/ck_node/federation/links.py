@@ -12,9 +12,10 @@ import grpc
 
 from ck_crdt.entries import Entry
 from ck_crdt.gossip import next_partner, push_targets
+from ck_node.errors import CkError
 from ck_node.federation import limits
 from ck_node.federation.addresses import dialable
-from ck_node.federation.exchange import Exchange, circle_lane
+from ck_node.federation.exchange import Exchange
 from ck_node.federation.limits import Violation
 from ck_node.federation.link import Closed, Link
 from ck_node.federation.sync import Intake, Sync
@@ -71,7 +72,7 @@ class Links:
                 task.cancel()
             self._forget(sync)
         if link.refusal:
-            await self.take_removals(link.peer, link.refusal)
+            await self.take_removals(link.peer, link.refusal.removals)
 
     def _forget(self, sync: Sync) -> None:
         del self._told[sync]
@@ -109,12 +110,20 @@ class Links:
         sync.link.close()
         return False
 
-    async def take_removals(self, peer: bytes, refusal: wire.Refusal) -> None:
-        with suppress(Violation):
-            for removals in refusal.removals[: limits.MAX_LANES]:
+    async def take_removals(self, peer: bytes, messages: Sequence[wire.Entries]) -> None:
+        """A member says that this node is out. If this node left, that is the sign that its departure has arrived."""
+        for removals in messages:
+            with suppress(Violation, CkError):
                 await self.intake.run(Exchange(self._store, peer).take, removals)
+            circle = self._store.circles.get(removals.lane.audience)
+            own = circle.members.get(self._store.own) if circle and circle.is_active(peer) else None
+            if own and not own.active and not own.revoked and removals.lane.audience not in self._book.parted:
+                self._book.parted = self._book.parted | {removals.lane.audience}
+                self._book.save()
 
     async def _handle(self, sync: Sync, frame: wire.Frame) -> wire.Frame:
+        if frame.HasField("removals"):
+            await self.take_removals(sync.link.peer, [frame.removals])
         if not frame.HasField("directory"):
             return await sync.handle(frame)
         if len(frame.directory.listings) > limits.MAX_LISTINGS:
@@ -168,13 +177,7 @@ class Links:
         for removals in sync.exchange.removals():
             if not self._told[sync].issuperset(removals.signed):
                 self._told[sync].update(removals.signed)
-                sync.link.send(wire.Frame(entries=removals))
-
-    async def heard_departure(self, audience: str, members: set[bytes]) -> bool:
-        """Whether one of these members, which were linked, has stopped treating this node as one of the team."""
-        lane = circle_lane(audience)
-        unaware = {sync.link.peer for sync in self if sync.theirs is None or lane in sync.theirs}
-        return bool(members - unaware)
+                sync.link.send(wire.Frame(removals=removals))
 
     def check_one(self) -> None:
         if (peer := next_partner({sync.link.peer for sync in self}, self._checked, random.random)) is not None:

@@ -69,10 +69,6 @@ class Membership:
         me = self._store.circles[ME]
         return [member for member in me.members.values() if me.is_active(self._own) and member.node != self._own]
 
-    def has_peers(self) -> bool:
-        circles = (circle for circle in self._store.circles.values() if self._own in circle.members)
-        return any(member.active and member.node != self._own for c in circles for member in c.members.values())
-
     def bodies(self, audience: str) -> list[Body]:
         """What this node has written in a circle."""
         return [e.body for e in self._store.replica.circle_entries(audience) if e.author == self._own and e.body]

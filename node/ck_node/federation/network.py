@@ -73,6 +73,8 @@ class Network:
         async def stop() -> None:
             self._main.cancel()
             await self._close()
+            if self._health:
+                await self._health.stop(0)
 
         with suppress(TimeoutError):
             self.call(stop(), STOP_SECONDS)

@@ -18,6 +18,7 @@ NOT_FOUND = Problem(
 )
 NOT_NEEDED = Problem("dialling", "this node has links enough, and reaches it through them", "nothing is wrong")
 NOT_YET = Problem("dialling", "it is being dialled", "wait a moment")
+NOT_TOLD = Problem("dialling", "it has not heard that this node left", "keep this node running until it has")
 REFUSALS = {
     "unknown": Problem(
         "trust",

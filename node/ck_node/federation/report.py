@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from ck_crdt.circle import Circle, Member
-from ck_crdt.entries import CIRCLE, LOCAL, ME
+from ck_crdt.entries import CIRCLE, ME
 from ck_node import times
 from ck_node.federation import problems
+from ck_node.federation.book import circles_by_peer
 from ck_node.federation.limits import Violation
 from ck_node.federation.link import Closed
 from ck_node.federation.network import Network
@@ -22,12 +23,7 @@ COPIED_ADVICE = "its CK_HOME was copied; stop the copy, give it an empty CK_HOME
 async def report(network: Network) -> Json:
     store, syncs = network.links.intake.store, list(network.links)
     await asyncio.gather(*map(_refresh, syncs))
-    circles: dict[bytes, list[Circle]] = {}
-    for circle in store.circles.values():
-        own = circle.members.get(store.own)
-        for peer, member in circle.members.items() if own and circle.audience != LOCAL else ():
-            if own and member.active and peer != store.own and (own.active or own.revoked):
-                circles.setdefault(peer, []).append(circle)
+    circles = circles_by_peer(store, network.links.intake.book)
     peers = [_peer(network, shared[0].members[peer], shared) for peer, shared in circles.items()]
     found = list(network.problems.values())
     if any(sync.we_are_copied for sync in network.links):
@@ -57,7 +53,7 @@ def _peer(network: Network, member: Member, circles: list[Circle]) -> Json:
     address, found_by = next(iter(book.addresses(member.node).items()), (None, None))
     problem = network.dialler.problems.get(member.node, problems.NOT_YET)
     if not any(circle.is_active(own) for circle in circles):
-        problem = problems.REFUSALS["revoked"]
+        problem = problems.REFUSALS["revoked"] if circles[0].members[own].revoked else problems.NOT_TOLD
     described: Json = {
         "id": member.node.hex(),
         "name": member.name,

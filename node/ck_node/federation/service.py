@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ck_node import settings
 from ck_node.errors import CkError
-from ck_node.federation.book import Book, restore_circles, save_circles
+from ck_node.federation.book import Book, circles_by_peer, restore_circles, save_circles
 from ck_node.federation.membership import Membership
 from ck_node.federation.pairing import Pairing, nonce_of
 from ck_node.federation.tokens import MAX_TOKEN_CHARACTERS, Invite, read_invite
@@ -55,7 +55,8 @@ class Federation:
             self.network.stop()
 
     def _wanted(self) -> bool:
-        return self._held_open or self.pairing.open_until > self.store.clock() or self.membership.has_peers()
+        invited = self._held_open or self.pairing.open_until > self.store.clock()
+        return invited or bool(circles_by_peer(self.store, self.book))
 
     def running(self) -> "Network | None":
         """The network, unless federation is off."""
@@ -78,6 +79,9 @@ class Federation:
             self.network.notice(write.change.added, write.source, bool(write.change.circles))
 
     def _keep_up(self) -> None:
+        if rejoined := self.book.parted & {team.audience for team in self.membership.teams()}:
+            self.book.parted = self.book.parted - rejoined
+            self.book.save()
         self.running()
         if self.membership.teams() or self.membership.own_devices():
             self.membership.enrol()

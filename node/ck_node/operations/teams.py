@@ -107,13 +107,37 @@ def team_admin(call: Call, who: str, team: str = "") -> Json:
     return {"team": circle.name, "person": member.person, "rank": max(member.rank, Rank.ADMIN).name.lower()}
 
 
+def _purging(purge: bool, since: str, lift: bool) -> tuple[float, bool] | None:
+    """From when to hide a node's writes, and whether to show them again instead. None leaves them as they are."""
+    if (since and not purge) or (purge and lift):
+        raise CkError("--since goes with --purge, and --lift-purge goes alone; correct the command")
+    if (start := times.parse(since) if since else 0.0) is None:
+        raise CkError(f"{since[:40]!r} is no date; write it like 2026-03-01")
+    return (start, lift) if purge or lift else None
+
+
+def _revoking(call: Call, circle: Circle, member: Member, purging: tuple[float, bool] | None) -> list[Draft]:
+    drafts = [call.node.federation.membership.purging(circle, member.node, *purging)] if purging else []
+    lifting = purging is not None and purging[1]
+    # A key that is already revoked is revoked again, so that it stays out whatever becomes of the first revoker.
+    return drafts if lifting else [draft(circle.audience, circle.removal(member.node)), *drafts]
+
+
 @operation
 def team_recover(
-    call: Call, key: str, team: str = "", revoke: Sequence[str] = (), founder: str = "", admin: str = ""
+    call: Call,
+    key: str,
+    team: str = "",
+    revoke: Sequence[str] = (),
+    founder: str = "",
+    admin: str = "",
+    purge: bool = False,
+    since: str = "",
+    lift_purge: bool = False,
 ) -> Json:
     """Act with the recovery key, which is held only for this call."""
     call.require_person("use the recovery key")
-    store, signer = call.node.store, SigningKey(read_recovery(key))
+    store, signer, purging = call.node.store, SigningKey(read_recovery(key)), _purging(purge, since, lift_purge)
     with store.lock:
         teams = [team_named(call, team)] if team else call.node.federation.membership.teams()
         if not (circle := next((one for one in teams if one.recovery == bytes(signer.verify_key)), None)):
@@ -121,7 +145,7 @@ def team_recover(
         revoked = [_member_named([circle], given) for given in revoke]
         if any(member.node == store.own for member in revoked):
             raise CkError("that would revoke this node; run the command on another member")
-        drafts, raised = [draft(circle.audience, circle.removal(member.node)) for member in revoked], []
+        drafts, raised = [one for member in revoked for one in _revoking(call, circle, member, purging)], []
         for who, rank in ((founder, Rank.FOUNDER), (admin, Rank.ADMIN)):
             if who:
                 member, granting = _raising(circle, who, rank)
@@ -139,10 +163,7 @@ def leave(call: Call, team: str = "") -> Json:
     online = {bytes.fromhex(peer["id"]) for peer in peers(call)["peers"] if peer["state"] == "online"}
     left = federation.membership.leave(circle.audience)
     witnesses = {node for node in online if circle.is_active(node)} - {member.node for member in left}
-    network = federation.network
-    delivered = bool(network and witnesses) and settled(
-        lambda: network is not None and network.call(network.links.heard_departure(circle.audience, witnesses))
-    )
+    delivered = bool(witnesses) and settled(lambda: circle.audience in federation.book.parted)
     return {"team": circle.name, "devices": list(map(_described, left)), "delivered": delivered}
 
 
@@ -159,11 +180,7 @@ def revoke(
 ) -> Json:
     """End a node's key in every circle where this node may. `person` takes all of a teammate's devices."""
     call.require_person("revoke")
-    store, membership = call.node.store, call.node.federation.membership
-    if (since and not purge) or (purge and lift_purge):
-        raise CkError("--since goes with --purge, and --lift-purge goes alone; correct the command")
-    if (start := times.parse(since) if since else 0.0) is None:
-        raise CkError(f"{since[:40]!r} is no date; write it like 2026-03-01")
+    store, membership, purging = call.node.store, call.node.federation.membership, _purging(purge, since, lift_purge)
     with store.lock:
         me = [store.circles[ME]] * store.circles[ME].is_active(store.own)
         circles = [team_named(call, team)] if team else me + membership.teams()
@@ -173,15 +190,11 @@ def revoke(
             raise CkError("that would revoke this node; revoke it from another device, or use `ck-node leave`")
         if not (allowed := [circle for circle in circles if circle.may_remove(store.own, target.node)]):
             raise CkError(f"only its own person or a higher rank can revoke {target.name}; ask an admin or a founder")
-        drafts, revoked, others = [], {}, {}
+        drafts, revoked, others = list[Draft](), dict[bytes, Member](), dict[bytes, Member]()
         for circle in allowed:
             theirs = {member.node: member for member in devices(circle, target.node)}
             chosen = {target.node: circle.members[target.node]} | (theirs if person else {})
-            for member in chosen.values():
-                drafts += [draft(circle.audience, circle.removal(member.node))] * (
-                    not member.revoked and not lift_purge
-                )
-                drafts += [membership.purging(circle, member.node, start, lift_purge)] * (purge or lift_purge)
+            drafts += [one for member in chosen.values() for one in _revoking(call, circle, member, purging)]
             revoked |= chosen
             others |= {} if store.own in theirs else theirs
         if lift_purge and not any(target.node in circle.purged for circle in allowed):

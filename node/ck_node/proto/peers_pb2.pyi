@@ -47,7 +47,7 @@ class JoinReply(_message.Message):
     def __init__(self, refusal: _Optional[str] = ..., card: _Optional[_Union[Card, _Mapping]] = ..., circle: _Optional[_Union[Entries, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ("request", "answers", "hello", "refusal", "check", "probes", "fetch", "entries", "directory")
+    __slots__ = ("request", "answers", "hello", "refusal", "check", "probes", "fetch", "entries", "directory", "removals")
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     HELLO_FIELD_NUMBER: _ClassVar[int]
@@ -57,6 +57,7 @@ class Frame(_message.Message):
     FETCH_FIELD_NUMBER: _ClassVar[int]
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     DIRECTORY_FIELD_NUMBER: _ClassVar[int]
+    REMOVALS_FIELD_NUMBER: _ClassVar[int]
     request: int
     answers: int
     hello: Hello
@@ -66,7 +67,8 @@ class Frame(_message.Message):
     fetch: Fetch
     entries: Entries
     directory: Directory
-    def __init__(self, request: _Optional[int] = ..., answers: _Optional[int] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., refusal: _Optional[_Union[Refusal, _Mapping]] = ..., check: _Optional[_Union[Check, _Mapping]] = ..., probes: _Optional[_Union[Probes, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., entries: _Optional[_Union[Entries, _Mapping]] = ..., directory: _Optional[_Union[Directory, _Mapping]] = ...) -> None: ...
+    removals: Entries
+    def __init__(self, request: _Optional[int] = ..., answers: _Optional[int] = ..., hello: _Optional[_Union[Hello, _Mapping]] = ..., refusal: _Optional[_Union[Refusal, _Mapping]] = ..., check: _Optional[_Union[Check, _Mapping]] = ..., probes: _Optional[_Union[Probes, _Mapping]] = ..., fetch: _Optional[_Union[Fetch, _Mapping]] = ..., entries: _Optional[_Union[Entries, _Mapping]] = ..., directory: _Optional[_Union[Directory, _Mapping]] = ..., removals: _Optional[_Union[Entries, _Mapping]] = ...) -> None: ...
 
 class Hello(_message.Message):
     __slots__ = ("oldest_protocol", "newest_protocol", "version", "run", "found_by", "introduction")

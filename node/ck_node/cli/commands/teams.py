@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 
+from ck_node.cli.commands.memory import pick
 from ck_node.cli.commands.peers import GROUP, SHORT_NODE_ID
 from ck_node.cli.table import YES, argument, command, flag
 from ck_node.cli.terminal import Terminal
@@ -10,10 +11,19 @@ from ck_node.client import Json
 from ck_node.errors import CkError
 
 TEAM = argument("--team", default="", metavar="NAME", help="needed only if this node is in several")
+PURGE = (
+    flag("--purge", "also hide what the revoked node wrote; this can be lifted"),
+    argument("--since", default="", metavar="DATE", help="with --purge: only what it dated from then on"),
+    flag("--lift-purge", "show again what a purge hid; the node stays revoked"),
+)
 
 
 def _nodes(members: list[Json]) -> str:
     return ", ".join(f"{member['name']} ({member['person']}, {member['id'][:SHORT_NODE_ID]})" for member in members)
+
+
+def _did(options: Namespace) -> str:
+    return "Lifted the purge of" if options.lift_purge else "Revoked and purged" if options.purge else "Revoked"
 
 
 @command("team create", GROUP, "ck-node team create acme", argument("name"))
@@ -70,6 +80,7 @@ def admin(terminal: Terminal, options: Namespace) -> None:
     argument("--revoke", action="append", default=[], metavar="NODE", help="a lost device, of any rank; repeatable"),
     argument("--founder", default="", metavar="PERSON|NODE", help="raise this person to founder"),
     argument("--admin", default="", metavar="PERSON|NODE", help="raise this person to admin"),
+    *PURGE,
     TEAM,
 )
 def recover(terminal: Terminal, options: Namespace) -> None:
@@ -85,11 +96,11 @@ def recover(terminal: Terminal, options: Namespace) -> None:
 
     def render(result: Json) -> None:
         if result["revoked"]:
-            terminal.say(f"Revoked {_nodes(result['revoked'])} in {result['team']}.")
+            terminal.say(f"{_did(options)} {_nodes(result['revoked'])} in {result['team']}.")
         for raised in result["raised"]:
             terminal.say(f"{raised['person']} now ranks as {raised['rank']} in {result['team']}.")
 
-    given = {name: getattr(options, name) for name in ("team", "revoke", "founder", "admin")}
+    given = pick(options, "team", "revoke", "founder", "admin", "purge", "since", "lift_purge")
     terminal.answer(terminal.call("team_recover", key=key, **given), render)
 
 
@@ -113,23 +124,20 @@ def leave(terminal: Terminal, options: Namespace) -> None:
     argument("node", metavar="NODE", help="its name, or the start of its id"),
     argument("--team", default="", metavar="NAME", help="only in this team"),
     flag("--person", "also that teammate's other devices"),
-    flag("--purge", "also hide what it wrote; this can be lifted"),
-    argument("--since", default="", metavar="DATE", help="with --purge: only what it dated from then on"),
-    flag("--lift-purge", "show again what a purge hid; the node stays revoked"),
+    *PURGE,
     YES,
 )
 def revoke(terminal: Terminal, options: Namespace) -> None:
     """End a node's key for good, in every circle where I may."""
 
     def render(result: Json) -> None:
-        did = "Lifted the purge of" if options.lift_purge else "Revoked and purged" if options.purge else "Revoked"
-        terminal.say(f"{did} {_nodes(result['nodes'])} in {', '.join(result['circles'])}.")
+        terminal.say(f"{_did(options)} {_nodes(result['nodes'])} in {', '.join(result['circles'])}.")
         if result["not_allowed_in"]:
             terminal.say(f"In {', '.join(result['not_allowed_in'])} that takes a higher rank; ask an admin there.")
         if result["other_devices"] and not options.lift_purge:
             terminal.say(f"Still in: {_nodes(result['other_devices'])}. To remove the person, add --person.")
 
-    given = {name: getattr(options, name) for name in ("node", "team", "person", "purge", "since", "lift_purge")}
+    given = pick(options, "node", "team", "person", "purge", "since", "lift_purge")
     if terminal.interactive and not options.lift_purge:
         plan = terminal.call("revoke", dry_run=True, **given)
         terminal.confirm(f"Revoke {_nodes(plan['nodes'])} for good?", options.yes)

@@ -1,0 +1,134 @@
+import shutil
+import socket
+
+import pytest
+
+from ck_crdt.entries import ME, Draft, Space
+from ck_crdt.thoughts import Statement, derived_id
+from ck_node.federation import dialler
+from federation.cluster import PROJECT, found_team
+from machines import until
+
+NOBODY_LISTENS = "127.0.0.1:1"
+
+
+def write(member, texts):
+    member.store.write(Draft(Space(PROJECT, ME), Statement(derived_id(text), text, at=1e9)) for text in texts)
+
+
+def test_nodes_that_were_apart_swap_only_what_differs(member):
+    laptop, desk = member("ana-laptop"), member("ana-desk")
+    write(laptop, (f"Note {number}" for number in range(1500)))
+    write(laptop, (f"Long note {number} " + "x" * 30_000 for number in range(80)))  # more than one frame holds
+    laptop.admits(desk)
+    desk.syncs_with(laptop)
+    desk.stop()
+    write(laptop, (f"Written on the laptop {number}" for number in range(5)))
+    laptop.stop()
+    desk.start()
+    write(desk, (f"Written on the desk {number}" for number in range(5)))
+    assert desk.sees(laptop, lambda peer: "nothing listens" in peer["problem"]["cause"])["state"] == "offline"
+
+    laptop.start()
+    peer = desk.sees(laptop, lambda peer: peer["in_sync"])
+    assert peer["sent_bytes"] + peer["received_bytes"] < 50_000
+    assert desk.texts() == laptop.texts() and len(desk.texts()) == 1590
+
+
+def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member):
+    hub, ana, ben = member("hub"), member("ana", advertise=[NOBODY_LISTENS]), member("ben", advertise=[NOBODY_LISTENS])
+    found_team(hub, ana, ben)
+    ana.remember("Exports go through a queue")
+    ben.learns("Exports go through a queue")
+    peer = ben.sees(ana, lambda peer: peer["address"] and NOBODY_LISTENS in peer["problem"]["cause"])
+    assert (peer["found_by"], peer["problem"]["stage"]) == ("gossip", "dialling")
+    assert hub.peers()["ana"]["dialled_by"] == "the peer"
+
+    ben.configure(peers=[ana.address.replace("127.0.0.1", "localhost")])
+    assert ben.sees(ana, lambda peer: peer["in_sync"])["found_by"] == "static"
+
+
+def test_ipv6(member):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    laptop, desk = member("ana-laptop", listen="[::1]:0"), member("ana-desk", listen="[::1]:0")
+    assert laptop.admits(desk)["in_sync"]
+    assert laptop.peers()["ana-desk"]["address"] == desk.address
+
+
+def test_a_newcomer_introduces_itself_to_a_member_that_was_away(member):
+    ana, ben, cem = member("ana"), member("ben"), member("cem")
+    found_team(ana, ben)
+    ben.remember("Prices are stored in cents")
+    ben.stop()
+    ana.admits(cem, "acme")
+    cem.sees(ben, lambda peer: peer["address"])
+    ana.stop()
+    cem.call("share", team="acme")
+    cem.remember("Exports go through a queue")
+    ben.start()
+    ben.learns("Exports go through a queue")
+
+
+def test_a_team_larger_than_the_bound_on_links_still_gets_everything(member, monkeypatch):
+    monkeypatch.setattr(dialler, "LINKS_PER_TEAM", 1)
+    ana, *others = (member(name) for name in ("ana", "ben", "cem", "dua"))
+    found_team(ana, *others)
+    others[0].remember("Exports go through a queue")
+    others[2].learns("Exports go through a queue")
+    others[2].sees(others[0], lambda peer: peer["problem"] and "links enough" in peer["problem"]["cause"])
+
+
+def test_a_node_whose_store_was_destroyed_refills_by_itself(member):
+    ana, ben = member("ana"), member("ben")
+    found_team(ana, ben)
+    ben.remember("Exports go through a queue")
+    ana.learns("Exports go through a queue")
+    ben.stop()
+    shutil.rmtree(ben.home.store)
+    ben.start()
+    ben.learns("Exports go through a queue")
+    assert ben.members() == {"ana": ("active", "founder"), "ben": ("active", "member")}
+
+
+def test_a_copied_home_that_runs_twice_is_reported_and_a_restart_is_not(member):
+    laptop, desk, copy = member("ana-laptop"), member("ana-desk"), member("copy")
+    laptop.admits(desk)
+    desk.stop()
+    copy.stop()
+    shutil.rmtree(copy.home.root)
+    shutil.copytree(desk.home.root, copy.home.root)
+    desk.start()
+    assert not laptop.sees(desk, lambda peer: peer["in_sync"])["copied"]
+
+    copy.start()
+    assert "copied" in laptop.sees(desk, lambda peer: peer["copied"])["problem"]["advice"]
+    until(lambda: "runs twice" in str(desk.call("peers")["problems"]))
+    copy.stop()
+    laptop.sees(desk, lambda peer: peer["in_sync"] and not peer["copied"])
+
+
+def test_conflicts_archives_and_undo_cross_nodes(member):
+    ana, ben = member("ana"), member("ben")
+    found_team(ana, ben)
+    old = ana.remember("The job queue is Redis")
+    ben.learns("The job queue is Redis")
+    ben.stop()
+    kept = ana.remember("Move the jobs to RabbitMQ", replaces=[old])
+    ana.stop()
+    ben.start()
+    ben.remember("Postgres holds pending work from now on", replaces=[old])
+    ana.start()
+    for one in (ana, ben):
+        (sides,) = until(lambda one=one: one.call("conflicts")["conflicts"])
+        assert {side["author"] for side in sides} == {"ana", "ben"}
+
+    ben.call("keep", thought=kept)
+    until(lambda: ana.texts() == {"Move the jobs to RabbitMQ"})
+    assert ana.call("conflicts")["conflicts"] == []
+    ben.call("archive", thought=kept)
+    until(lambda: not ana.texts())
+    ana.call("undo", thought=kept)
+    ben.learns("Move the jobs to RabbitMQ")
