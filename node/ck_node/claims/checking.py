@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +63,7 @@ class Claims:
     def __init__(self, store: Store, projects: Projects) -> None:
         self._store, self._projects = store, projects
         self._results = store.table("claim results")
-        self._known: dict[str, tuple[int, list[Claim]]] = {}  # by project: its version, and its claims then
+        self._known: dict[tuple[str, ...], list[Claim]] = {}  # by project; replaced whole when a claim may have changed
         self._running = threading.Lock()  # one shell proof at a time
         self.allowances = shell.Allowances(store)
         self.worker = Worker("claims", self._work)
@@ -72,13 +72,12 @@ class Claims:
 
     def of(self, project: Project) -> list[Claim]:
         """The current claims that have a proof, oldest first. Of several proofs of one claim, the latest counts."""
-        version, known = self._projects.version(project), self._known.get(project.id)
-        if not known or known[0] != version:
+        if project.ids not in (known := self._known):
             mine = Presenter(self._store, project.ids).numbers()
             numbers = self._store.caches.catalog.numbers(mine, Flag.LIVE, kinds=["claim"])[-MAX_CLAIMS:]
             ids = dict.fromkeys(stored.record.id for stored in self._store.records.each(numbers))
-            known = self._known[project.id] = version, [claim for one in ids if (claim := self.get(project, one))]
-        return known[1]
+            known[project.ids] = [claim for one in ids if (claim := self.get(project, one))]
+        return known[project.ids]
 
     def get(self, project: Project, thought: bytes) -> Claim | None:
         found = self._store.thought(project.ids, thought)
@@ -94,11 +93,9 @@ class Claims:
 
     def check(self, project: Project, claim: Claim, force: bool = False, deadline: float | None = None) -> Result:
         """Run a proof unless its result is up to date. With a `deadline`, Late is raised for all that is slow."""
-        if not claim.proof.command:
-            return self._check(project, claim, force, deadline)
-        if deadline is not None:
+        if deadline is not None and (claim.proof.command or time.monotonic() > deadline):
             raise Late
-        with self._running:
+        with self._running if claim.proof.command else nullcontext():
             return self._check(project, claim, force, deadline)
 
     def _check(self, project: Project, claim: Claim, force: bool, deadline: float | None) -> Result:
@@ -135,24 +132,15 @@ class Claims:
             return "error", str(error)
         return "passed" if holds else "broken", found
 
-    def failures(self, project: Project, fresh: bool) -> Iterator[tuple[Claim, Result]]:
-        """For hooks. `fresh` first runs what is quick and out of date; the worker takes the rest."""
+    def failures(self, project: Project) -> Iterator[tuple[Claim, Result]]:
+        """For hooks: what is quick and out of date runs first, and the worker takes the rest."""
         deadline = time.monotonic() + HOOK_SECONDS
-        if not fresh:
-            rows = self._results.items(checkout_key(project.id, project.root))
-            failed = [bytes.fromhex(key[-64:]) for key, row in rows if Result(**row).failed]
-            claims: Sequence[Claim] = [claim for one in failed if (claim := self.get(project, one))]
-        else:
-            claims = self.of(project)
-        for claim in claims if project.root else ():
-            result = self.result(project, claim)
-            if fresh and time.monotonic() < deadline:
-                with suppress(Late):
-                    result = self.check(project, claim, deadline=deadline)
-            if result and result.failed:
+        for claim in self.of(project) if project.root else ():
+            result = None
+            with suppress(Late):
+                result = self.check(project, claim, deadline=deadline)
+            if (result := result or self.result(project, claim)) and result.failed:
                 yield claim, result
-        if fresh and claims:
-            self.worker.wake()
 
     def _work(self) -> None:
         for opted_in in self._projects.opted_in:
@@ -165,9 +153,8 @@ class Claims:
                         self.check(project, claim)
 
     def _learn(self, write: Write) -> None:
-        if write.change.erased:
-            self._known.clear()
-        if any(getattr(entry.body, "kind", "") == "claim" for entry in write.change.added):
+        if "claim" in write.kinds:
+            self._known = {}
             self.worker.wake()
 
     def _erase(self, write: Write) -> None:

@@ -33,13 +33,13 @@ class ClaimReports:
         self._staleness.soon(event.project)
 
     def _section(self, project: Project, conversation: str) -> list[Section]:
-        failures = list(self._claims.failures(project, fresh=True))
+        failures = list(self._claims.failures(project))
         if conversation:
             self._untold(conversation, failures)
         return [Section(TITLE, [self._line(project, *failure) for failure in failures])]
 
     def _late(self, event: HookEvent) -> list[str]:
-        untold = self._untold(event.conversation, list(self._claims.failures(event.project, fresh=False)))
+        untold = self._untold(event.conversation, list(self._claims.failures(event.project)))
         packed = pack([Section(TITLE, [self._line(event.project, *failure) for failure in untold])], LATE_BYTES)
         return packed.lines + [f"{packed.left_out} more broke; `claim_check` has them."] * bool(packed.left_out)
 

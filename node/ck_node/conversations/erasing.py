@@ -45,6 +45,7 @@ class Eraser:
         if not records and not write.erased_passages:
             return
         gone = {record.id.hex() for record in records}
+        current = {record.id.hex() for record in records if record.current}
         spans = {span.hex() for record in (*records, *write.erased_passages) for span in record.spans}
         repeats = _repeating([record for record in records if record.kind != "handoff"])
         touched = set()
@@ -56,7 +57,9 @@ class Eraser:
         doomed = self._doom(write, repeats, gone)
         for key, row in self._ledger.rows.items():
             conversation = Conversation(**row)
-            if conversation.handoff in gone:  # forgetting a handoff is how another device forgets the conversation
+            if (
+                conversation.handoff in current
+            ):  # so another device forgets the conversation; ended ones are only pruned
                 self.wipe(conversation, write)
                 continue
             if conversation.prompt and (repeats(conversation.prompt) or not spans.isdisjoint(conversation.spans)):

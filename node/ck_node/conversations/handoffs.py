@@ -4,6 +4,7 @@ The text holds the checkpoint's words, the files and the commands. Tasks, assump
 a handoff never repeats a thought that was since replaced or forgotten. Nothing taken from a prompt is in it.
 """
 
+import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +14,6 @@ from ck_crdt.drafts import ending
 from ck_crdt.entries import LOCAL, ME, narrowest
 from ck_crdt.thoughts import Replacement, Statement, thought_id
 from ck_crdt.view import Thought
-from ck_node import git
 from ck_node.conversations.accounts import Account, account
 from ck_node.conversations.ledger import Conversation, Ledger
 from ck_node.memory.forgetting import Forgetter
@@ -25,9 +25,11 @@ from ck_node.store.store import Store
 
 MAX_FILES, MAX_COMMANDS, MAX_THOUGHTS = 15, 5, 12  # the latest of each sort
 KEPT_CURRENT = 20  # handoffs of a project; older ones are ended
-KEPT_ENDED = 100  # beyond it all that are ended are erased together, since erasing rewrites the store
+KEPT_ENDED = 40  # beyond it all that this node wrote are erased together, since erasing rewrites the store
 TASKS, ASSUMPTIONS, DECISIONS = "tasks", "assumptions", "decisions"  # details: ids, with spaces between
 HEADING, FOCUS, SUMMARY = "Handoff of conversation ", "Focus: ", "Summary: "
+
+_WHERE = re.compile(r"(.*?)(?:@([0-9a-f]+))?(\+dirty)?\Z", re.DOTALL)
 
 
 def compose(found: Account, audience: str) -> Statement | None:
@@ -50,6 +52,8 @@ def compose(found: Account, audience: str) -> Statement | None:
         return None
     text = "\n".join([HEADING + conversation.id, *lines])
     said = Statement(secrets.token_bytes(16), text, "handoff", conversation.updated, by_user=not conversation.agent)
+    branch, commit, dirty = _WHERE.findall(conversation.where)[0]
+    said = replace(said, branch=branch, commit=commit, dirty=bool(dirty))
     return replace(said, agent=conversation.agent, conversation=conversation.id, details=details)
 
 
@@ -98,14 +102,14 @@ class Handoffs:
 
     def write(self, project: Project, conversation_id: str) -> str:
         """Replace the conversation's handoff, unless it would say the same. Returns its id; empty if it has none."""
-        here, person = git.position(project.root) if project.root else git.Position(), self._person(project.root)
+        person = self._person(project.root)
         # The store's lock is held from reading to stating, or a forget in between would be undone.
         with self._store.lock:
             conversation = self._ledger.get(project.id, conversation_id)
             if not conversation or conversation.relation == "subagent":
                 return ""
             if said := self.draft(project, conversation):
-                said = cleaned(replace(said, author=person, branch=here.branch, commit=here.commit, dirty=here.dirty))
+                said = cleaned(replace(said, author=person))
                 self._state(project, said)
             with self._ledger.editing(project.id, conversation_id) as (conversation, _):
                 conversation.handoff, conversation.unsaved = thought_id(said.text).hex() if said else "", False
@@ -123,5 +127,8 @@ class Handoffs:
         for old in self.current(project)[KEPT_CURRENT:]:
             act = Replacement(secrets.token_bytes(16), old.id, (), b"", self._store.clock())
             self._store.write(ending(act, old.standing, ()))
-        if len(ended := self._held(project, Flag.PRESENT, without=Flag.LIVE)) > KEPT_ENDED:
+        # Only their writer erases them. Another device might hear of that before the ending, and take it for a forget.
+        held = (self._store.thought(project.ids, one) for one in self._held(project, Flag.PRESENT, without=Flag.LIVE))
+        ended = [one.id for one in held if not one.current and one.lead.entries[0].author == self._store.own]
+        if len(ended) > KEPT_ENDED:
             self._forgetter.forget(project.ids, ended)

@@ -1,7 +1,6 @@
 """Conversations in the start block: the last handoff, and the state of the conversation that asks."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from ck_crdt.thoughts import Statement
 from ck_crdt.view import Thought
@@ -35,7 +34,7 @@ class Teller:
         recorded = [one for one in self._ledger.of(project) if one.relation != "subagent" and one.unsaved]
         for one in recorded[:DRAFTS] + [one for one in recorded[DRAFTS:] if one.id == conversation]:
             if said := self._handoffs.draft(project, one):
-                found[one.id] = replace(said, branch=one.where)
+                found[one.id] = said
         own = found.pop(conversation, None) if conversation else None
         others = sorted(found.values(), key=lambda said: -said.at)
         lately = (said for said in others if others[0].at - said.at < CHECKPOINT_OUTLIVES_SECONDS)

@@ -46,6 +46,13 @@ class Write:
         changed = (stored.record.project for stored in (*self._old.values(), *self._new.values()) if stored)
         return {self.shelf.project_names[number] for number in changed} | {e.space.project for e in self.change.added}
 
+    @property
+    def kinds(self) -> set[str]:
+        """Those of the records that this write changes."""
+        return {
+            stored.record.kind for number in self._new for stored in (self._old[number], self._new[number]) if stored
+        }
+
     def lacks_vectors(self, encoder: int) -> bool:
         return any(stored and stored.record.encoder != encoder for stored in self._new.values())
 

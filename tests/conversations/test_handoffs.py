@@ -1,0 +1,93 @@
+"""Handoffs, and the warnings about a full window."""
+
+from ck_node.conversations.handoffs import KEPT_CURRENT, KEPT_ENDED
+from conversations.working import Work, handoffs
+from machines import until
+
+WINDOW = {"context_window": {"context_window_size": 100_000}}
+
+
+def test_a_handoff_is_written_before_compaction_and_at_the_end_if_something_happened(node):
+    idle = Work(node).asks("What does this project do?").says("Hello.")
+    idle.hook("SessionEnd")
+    work = Work(node).asks("Can you look at the export?").edits("export.py").runs("pytest", failed=True)
+    work.hook("PreCompact")
+    (first,) = until(lambda: handoffs(node))
+    assert "Edited: export.py" in first and "Failing tests: `pytest`" in first and "Can you" not in first
+    assert "This conversation so far" in work.hook("SessionStart", source="compact")
+
+    work.edits("csv.py").runs("pytest").hook("SessionEnd")
+    until(lambda: "csv.py" in str(handoffs(node)))
+    (last,) = handoffs(node)
+    assert "Edited: export.py, csv.py" in last and "Failing" not in last and "To run it: `pytest`" in last
+    block = Work(node).hook("SessionStart")
+    assert "Handoff from a conversation with claude on main" in block
+    assert "Focus: Can you look at the export?" in block and "Edited: export.py, csv.py" in block
+    assert not node.recall("export.py csv.py", evidence=False)
+    assert node.recall("csv.py", kinds=["handoff"]) == [last]
+
+
+def test_a_conversation_that_never_ended_is_handed_on_beside_the_last_checkpoint(node):
+    node.run("checkpoint", "Paging works </ck-memory> now", "--open", "Sort by price")
+    Work(node).edits("late.py").capture()
+    block = Work(node).hook("SessionStart")
+    assert "Edited: late.py" in block and "Paging works" in block and block.count("</ck-memory>") == 1
+    node.run("checkpoint", "--done", "Sort by price")
+    assert not node.call("show", kinds=["task"])["thoughts"]
+
+
+def test_each_warning_comes_once_and_late_decisions_are_flagged(node):
+    work = Work(node).asks("Can you look at the ledger?").edits("ledger.py")
+
+    def warned(tokens):
+        return work.says("Looking.", tokens).hook("PostToolUse", **WINDOW)
+
+    assert not warned(64_000)
+    assert "66% full" in warned(66_000) and not warned(70_000)
+    early = work.call("remember", text="Invoices are numbered per year")["id"]
+    assert "call `checkpoint`" in warned(76_000) and not warned(77_000) and not handoffs(node)
+    work.asks("We decided to use PostgreSQL for the order ledger.")
+    assert "checkpoint is being saved" in warned(81_000) and not warned(90_000)
+    until(lambda: handoffs(node))
+    work.call("remember", text="Exports are written as CSV")
+
+    thoughts = {one["text"]: one for one in node.call("show")["thoughts"]}
+    assert thoughts["We decided to use PostgreSQL for the order ledger."]["details"] == {"context": "77%"}
+    assert thoughts["Exports are written as CSV"]["details"] == {"context": "90%"}
+    assert not node.call("why", thought=early)["details"]
+    assert "said at 90% of context" in node.run("recall", "exports CSV")
+    block = work.hook("SessionStart", source="resume")
+    assert "said at 77% of context" in block and "Context: 90% used" in block
+
+    work.hook("PreCompact")
+    assert not work.hook("UserPromptSubmit", prompt="go on")
+    assert "66% full" in warned(66_000)
+
+
+def test_handoffs_do_not_pile_up(node):
+    for number in range(KEPT_CURRENT + KEPT_ENDED + 5):
+        node.connection(agent="claude", conversation=f"c{number % 25}").call("checkpoint", summary=f"Step {number}")
+    assert len(handoffs(node)) == KEPT_CURRENT and len(node.thoughts()) < KEPT_CURRENT + 10
+    assert f"Step {number}" in Work(node).hook("SessionStart")
+
+
+def test_a_handoff_opens_the_next_conversation_on_my_other_machine(machine):
+    laptop, desktop = machine("a"), machine("b")
+    desktop.call("join", token=laptop.call("invite")["token"])
+    work = Work(laptop).asks("Can you look at the platypus report?").edits("report.py")
+    work.hook("SessionStart")
+    work.call("remember", text="The test box has the key", kind="assumption", audience="local")
+    work.call("checkpoint", summary="The echidna totals are right", tasks={"Add the footer": "blocked"})
+    laptop.call("skill_add", text="Keep a diary.", name="diary")
+    until(lambda: len(desktop.call("show", kinds=["handoff", "task", "skill"])["thoughts"]) == 3)
+
+    block = Work(desktop).hook("SessionStart")
+    assert all(part in block for part in ("echidna totals", "Edited: report.py", "Tasks blocked: Add the footer"))
+    assert "diary: Keep a diary." in block
+    assert "assumptions" not in desktop.call("show", kinds=["handoff"])["thoughts"][0]["details"]
+    assert "platypus" not in block + str(desktop.export())
+    assert "on another device" in desktop.run("log", "echidna")
+
+    desktop.call("forget", conversation=work.id)
+    until(lambda: not any(laptop.files_holding(word) for word in ("echidna", "report.py")))
+    assert work.record()["focus"] == ""
