@@ -30,31 +30,30 @@ class Neighbourhood:
         self._store, self._recaller, self._projects = store, recaller, projects
         self._presenter = Presenter(store, projects)
         self._nodes: dict[bytes, Json] = {}
-        self._edges: dict[tuple[bytes, bytes, str], Json] = {}
+        self._edges: dict[frozenset[bytes], Json] = {}  # the first, and so the most telling, between two nodes
         self._left_out: set[bytes] = set()
 
     def around(self, stored: Stored) -> Json:
         """The first node is the thought itself. `more` counts the neighbours that there was no room for."""
         centre = self._presenter.thought(stored.record.id)
         self._nodes[centre.id] = _node(centre, stored.record.text, 0)
-        contradicted = {end for edge in _stated(centre) if edge.relation == "contradicts" for end in edge[:2]}
         for rival in self._presenter.rivals(centre):
-            if rival.id not in contradicted:  # the two replaced one statement
-                self._add(Edge(centre.id, rival.id, "contradicts"), 1)
+            self._add(Edge(centre.id, rival.id, "contradicts"), 1)
         for edge in _stated(centre):
             self._add(edge, 1)
         for neighbour in list(self._nodes)[1:]:
             for edge in _stated(self._presenter.thought(neighbour)):
                 if edge.relation in FOLLOWED and edge.source == neighbour:
                     self._add(edge, 2)
-        for edge in self._derived(stored):
-            if len(self._nodes) >= DERIVED_UP_TO_NODES:
-                break
-            if not (edge.source in self._nodes and edge.target in self._nodes):
-                self._add(edge, 1, derived=True)
+        derived = self._derived(stored)
+        while len(self._nodes) < DERIVED_UP_TO_NODES and (found := next(derived, None)):
+            if found.target not in self._nodes:
+                self._add(found, 1, derived=True)
         return {"nodes": list(self._nodes.values()), "edges": list(self._edges.values()), "more": len(self._left_out)}
 
     def _add(self, edge: Edge, depth: int, derived: bool = False) -> None:
+        if edge.source == edge.target:
+            return
         other = edge.target if edge.source in self._nodes else edge.source
         if other not in self._nodes:
             if len(self._nodes) >= MAX_NODES:
@@ -65,14 +64,15 @@ class Neighbourhood:
                 return
             self._nodes[other] = _node(thought, edge.words, depth)
         ends = {"source": edge.source.hex(), "target": edge.target.hex()}
-        self._edges[edge[:3]] = ends | {"relation": edge.relation, "words": edge.words, "derived": derived}
+        shown = ends | {"relation": edge.relation, "words": edge.words[:LABEL_CHARACTERS], "derived": derived}
+        self._edges.setdefault(frozenset(edge[:2]), shown)
 
     def _derived(self, stored: Stored) -> Iterator[Edge]:
         record = stored.record
         for file in record.files[:1]:
             ranking, corpus = self._recaller.search(self._projects, record.text, FOUND_EACH + 1, Filters(file=file))
             yield from (Edge(record.id, corpus.stored[h.item.number].record.id, "file", file) for h in ranking.hits)
-        for relation, number in zip(("previous", "next"), self._store.records.beside(stored), strict=True):
+        for relation, number in zip(("previous", "next"), self._store.records.beside()(stored), strict=True):
             if number and (other := self._store.records.get(number)) and other.record.kind != EVIDENCE:
                 yield Edge(record.id, other.record.id, relation)
         ranking, corpus = self._recaller.search(self._projects, record.text, FOUND_EACH + 1)
@@ -85,7 +85,7 @@ def _stated(thought: Thought) -> Iterator[Edge]:
     for replacement in (signed.body for signed in (*thought.replaced_by, *thought.replaces)):
         if replacement.by:
             yield Edge(replacement.by, replacement.thought, "replaces")
-    for reason in (signed.body for signed in thought.reasons):
+    for reason in sorted((signed.body for signed in thought.reasons), key=lambda one: one.relation == "relates"):
         yield Edge(reason.source, reason.target, reason.relation, reason.words)
 
 

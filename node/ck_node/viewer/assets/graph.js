@@ -4,7 +4,9 @@ import { fitted, h, svg } from "./dom.js";
 import { opener } from "./thoughts.js";
 import { count, spoken } from "./words.js";
 
-const CARD = { width: 168, height: 66, gap: 22 };
+const CARD_PX = 168;
+const GAP_PX = 22;
+const LINE_PX = 16;
 const TICKS = 200;
 // What a node is to the one that it hangs from, when the edge points at it and when the edge starts from it.
 const CAPTIONS = {
@@ -26,14 +28,15 @@ export function graph({ nodes, edges, more }) {
     const byId = new Map(nodes.map((node) => [node.id, { ...node }]));
     const placed = [...byId.values()];
     const links = edges.map((edge) => ({ ...edge, source: byId.get(edge.source), target: byId.get(edge.target) }));
-    const { width, height } = layOut(placed, links, available);
+    const { width, height, lines } = layOut(placed, links, available);
+    canvas.style.setProperty("--lines", lines);
     const arrow = svg(
       "marker",
       { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" },
       svg("path", { d: "M0 0 8 4 0 8z" }),
     );
-    const lines = svg("svg", { width, height, "aria-hidden": "true" }, arrow, links.map(line));
-    return [lines, placed.map((node) => card(node, links))];
+    const drawing = svg("svg", { width, height, "aria-hidden": "true" }, arrow, links.map(line));
+    return [drawing, placed.map((node) => card(node, links))];
   };
   return [
     fitted(canvas, draw),
@@ -41,12 +44,14 @@ export function graph({ nodes, edges, more }) {
   ];
 }
 
-/** Gives each node its `x` and `y`. The forces choose where a node belongs; it then takes the nearest free cell. */
-function layOut(nodes, links, available) {
-  const columns = available >= 5 * (CARD.width + CARD.gap) ? 5 : 3;
+/** Gives each node its centre and size. The forces choose where a node belongs; it then takes the nearest free cell. */
+function layOut(nodes, links, width) {
+  const columns = width >= 5 * (CARD_PX + GAP_PX) ? 5 : 3;
   const rows = 2 * Math.ceil((nodes.length / columns - 1) / 2) + 1;
-  const width = Math.max(available, columns * (CARD.width + CARD.gap));
-  const [across, down] = [width / columns, CARD.height + 1.6 * CARD.gap];
+  const across = width / columns;
+  const lines = across < CARD_PX ? 5 : 3;
+  const size = { width: Math.min(CARD_PX, across - GAP_PX * (lines > 3 ? 0.7 : 1)), height: (lines + 1.6) * LINE_PX };
+  const down = size.height + 1.4 * GAP_PX;
 
   // The simulation counts a cell as 100 by 100. Starting on a circle makes the outcome the same every time.
   nodes.forEach((node, index) => {
@@ -57,7 +62,7 @@ function layOut(nodes, links, available) {
   for (let tick = 0; tick < TICKS; tick++) force.tick();
   force.stop();
 
-  const around = (size) => d3.range(-(size - 1) / 2, size / 2);
+  const around = (cells) => d3.range(-(cells - 1) / 2, cells / 2);
   const free = around(rows + 2).flatMap((row) => around(columns).map((column) => ({ row, column })));
   for (const node of [...nodes].sort((a, b) => a.depth - b.depth)) {
     const from = links.flatMap(({ source, target }) => (source === node ? [target] : target === node ? [source] : []));
@@ -70,15 +75,14 @@ function layOut(nodes, links, available) {
   }
   const [top, bottom] = d3.extent(nodes, ({ cell }) => cell.row);
   for (const node of nodes) {
-    node.x = width / 2 + node.cell.column * across;
-    node.y = (node.cell.row - top + 0.5) * down;
+    Object.assign(node, size, { x: width / 2 + node.cell.column * across, y: (node.cell.row - top + 0.5) * down });
   }
-  return { width, height: (bottom - top + 1) * down };
+  return { width, height: (bottom - top + 1) * down, lines };
 }
 
 function line({ source, target, relation, derived }) {
   const [dx, dy] = [target.x - source.x, target.y - source.y];
-  const inside = Math.min((CARD.width / 2 + 2) / Math.abs(dx), (CARD.height / 2 + 2) / Math.abs(dy)); // share under a card
+  const inside = Math.min((source.width / 2 + 2) / Math.abs(dx), (source.height / 2 + 2) / Math.abs(dy)); // share under a card
   const ends = { x1: source.x + dx * inside, y1: source.y + dy * inside, x2: target.x - dx * inside, y2: target.y - dy * inside };
   return svg("line", { ...ends, "data-relation": relation, class: derived && "derived", "marker-end": !derived && "url(#arrow)" });
 }
@@ -87,10 +91,10 @@ function card(node, links) {
   const edge = node.depth > 0 && links.find(({ source, target }) => node === source || node === target);
   const caption = edge ? (CAPTIONS[edge.relation]?.[Number(node === edge.source)] ?? spoken(edge.relation)) : "this thought";
   const style = {
-    left: `${node.x - CARD.width / 2}px`,
-    top: `${node.y - CARD.height / 2}px`,
-    width: `${CARD.width}px`,
-    height: `${CARD.height}px`,
+    left: `${node.x - node.width / 2}px`,
+    top: `${node.y - node.height / 2}px`,
+    width: `${node.width}px`,
+    height: `${node.height}px`,
   };
   const classes = ["node", !edge && "centre", !node.current && "ended", !node.kind && "unstated"].filter(Boolean);
   const why = edge && edge.words !== node.text ? edge.words : "";

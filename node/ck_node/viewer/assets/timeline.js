@@ -41,7 +41,7 @@ function scrubber({ periods, days }, slide) {
   const last = Math.round((d3.time.day(new Date()) - first) / 864e5);
   const asked = Math.round((new Date(`${route().as_of}T00:00`) - first) / 864e5);
   const rows = periods.map(({ start, hot, cold, ended }) => ({ at: new Date(start), said: hot + cold + ended }));
-  const series = [{ key: "said", name: "thoughts first said", colour: "var(--accent)" }];
+  const series = [{ key: "said", name: "thoughts first said", colour: "var(--teal)" }];
   const bars = plot({ label: "Thoughts over time", rows, series, days, height: 110, legend: false });
   const caption = h("output");
   const slider = h("input", { type: "range", min: 0, max: last, "aria-label": "As of day", "data-key": "slider" });

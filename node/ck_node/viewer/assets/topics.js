@@ -9,7 +9,7 @@ export const title = "Topics";
 
 const [COLDEST, HOTTEST] = [0.05, 2]; // heat halves with time, so the scale between them is logarithmic
 const TILE_AREA_PX = 15000; // of the mean tile, at the least
-const MIN_HEIGHT_PX = 320;
+const MIN_HEIGHT_PX = 260;
 
 const warmth = d3.scale.log().domain([COLDEST, HOTTEST]).range([0, 100]).clamp(true);
 
@@ -45,7 +45,10 @@ function draw(topics) {
     const height = Math.max(MIN_HEIGHT_PX, Math.round((topics.length * TILE_AREA_PX) / width));
     map.style.height = `${height}px`;
     const layout = d3.layout.treemap().size([width, height]).ratio(1).value(({ topic }) => topic.size);
-    return layout({ children: topics.map((topic) => ({ topic })) }).slice(1).map(tile);
+    const tiles = layout({ children: topics.map((topic) => ({ topic })) }).slice(1);
+    // D3 puts the largest last, at the bottom right; turn that round.
+    const turned = tiles.map((one) => ({ ...one, x: width - one.x - one.dx, y: height - one.y - one.dy }));
+    return turned.sort((a, b) => b.value - a.value).map(tile);
   });
   list();
   const scale = h("p.legend", "Area is size; colour is heat, which use raises and time lowers.", h("span", "cold", h("i.heat"), "hot"));

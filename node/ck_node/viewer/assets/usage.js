@@ -8,13 +8,13 @@ import { compact, count, number, spoken } from "./words.js";
 export const title = "Usage";
 
 const STATES = [
-  { key: "hot", name: "hot", colour: "var(--accent)" },
-  { key: "cold", name: "cold", colour: "var(--blue)" },
+  { key: "hot", name: "hot", colour: "var(--teal)" },
+  { key: "cold", name: "cold", colour: "var(--sky)" },
   { key: "ended", name: "replaced or archived", colour: "var(--grey)" },
 ];
 const TOKENS = [
-  { key: "input", name: "input", colour: "var(--accent)" },
-  { key: "cache_write", name: "cache write", colour: "var(--blue)" },
+  { key: "input", name: "input", colour: "var(--teal)" },
+  { key: "cache_write", name: "cache write", colour: "var(--sky)" },
   { key: "output", name: "output", colour: "var(--violet)" },
 ];
 // Often ten times the rest, so it has a plot of its own.
@@ -38,7 +38,7 @@ function growth({ periods, days }) {
     for (const { key } of STATES) totals[key] += period[key];
     return { at: period.at, ...totals };
   });
-  const label = "Thoughts said by each day, coloured by what they are now";
+  const label = "Thoughts so far, by what they are now";
   return [
     figures([["Thoughts", number(d3.sum(Object.values(totals)))], ...STATES.map(({ key, name }) => [name, number(totals[key])])]),
     h("div.card", h("p.hint", label), plot({ label, rows, series: STATES, days, area: true })),
