@@ -98,6 +98,15 @@ def test_a_prompt_brings_what_is_related_once_and_nothing_otherwise(encoder_cach
     told = context(node, "UserPromptSubmit", prompt=prompt)
     assert LEDGER in told and "Thumbnails" not in told
     assert context(node, "UserPromptSubmit", prompt=prompt) == ""
+    assert context(node, "UserPromptSubmit", "never started", prompt="Fix the typo in the page footer") == ""
+
+
+def test_a_conflict_with_what_was_shown_comes_with_the_next_prompt(node):
+    shown = node.remember("Tabs indent the code.")
+    context(node, "SessionStart")
+    node.call("link", source=node.remember("Lunch is at noon."), target=shown, relation="contradicts")
+    assert "CONFLICTS WITH" in context(node, "UserPromptSubmit", prompt="Good morning")
+    assert context(node, "UserPromptSubmit", prompt="Good morning") == ""
 
 
 def test_twenty_rounds_of_injecting_and_capturing_add_nothing(node):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 COMMAND_SECONDS = 150
+CLAUDE_TOOLS = "Read,Edit,Bash,mcp__ck"
 IS_ROOT = os.geteuid() == 0
 UNSHARE = ["unshare", "--net"] if IS_ROOT else ["unshare", "--net", "--map-root-user"]
 
@@ -135,7 +136,7 @@ class Machine:
         """Hold one new conversation, and return the requests that the model had."""
         self.island.script(moves)
         commands = {
-            "claude": ["claude", "-p", prompt, "--permission-mode", "default", "--allowedTools", "Read,Edit,Bash"],
+            "claude": ["claude", "-p", prompt, "--permission-mode", "default", "--allowedTools", CLAUDE_TOOLS],
             "codex": ["codex", "exec", prompt],
             "opencode": ["opencode", "run", *prompt.split()],  # it would quote an argument that has spaces
         }

@@ -53,6 +53,10 @@ class Blocks:
         """For the file that is served while the daemon is away. It gives dates, since ages would go stale."""
         return self._packed(project, [*self._of_digest(project, float("inf"), dated=True), *self._code(project)])
 
+    def version(self, project: Project) -> object:
+        """Changes whenever `cached` would."""
+        return self._digests.of(project), project.root and self._skeletons.outline(project.root), self._budget(project)
+
     def missed(self, project: Project, conversation: str, since: float, served: Collection[str]) -> list[str]:
         """What the start block has beyond a cached digest that showed the thoughts `served`."""
         further = self._further(project, conversation)
@@ -75,7 +79,7 @@ class Blocks:
         digest = self._digests.of(project)
         titled: dict[str, list[Line]] = {title: [] for title in (*TITLES.values(), CONFLICTS, SETTLED)}
         for note in digest.notes:
-            if note.shown["id"][: lines.SHORT_ID] in served or len(note.record.text) > lines.MAX_BLOCK_BYTES:
+            if all(short in served for short in note.ids) or len(note.record.text) > lines.MAX_BLOCK_BYTES:
                 continue
             title = _title(note, since)
             text = self.line(project, note.record, note.shown, title in (CONFLICTS, SETTLED), dated)

@@ -8,7 +8,7 @@ from ck_node import settings
 from ck_node.agents import lines
 from ck_node.agents.blocks import Blocks
 from ck_node.agents.digest_files import DigestFiles
-from ck_node.agents.digests import Digests
+from ck_node.agents.digests import Digests, Note
 from ck_node.agents.events import HookEvent
 from ck_node.agents.windows import Window, Windows
 from ck_node.errors import CkError
@@ -16,7 +16,9 @@ from ck_node.memory.corpus import Filters
 from ck_node.memory.presenting import Presenter
 from ck_node.memory.recalling import Recaller
 from ck_node.projects import Project
+from ck_node.store.records import Record
 from ck_node.store.store import Store
+from ck_node.store.write import Write
 from ck_retrieval.packing import KIND_WEIGHTS, Line, Section, pack
 from ck_retrieval.terms import tokens
 
@@ -37,6 +39,11 @@ class Briefing:
         self._starts = store.table("last starts")  # by project
         self._latest: dict[tuple[str, Path | None], str] = {}  # by agent and checkout: the last conversation heard
         self._cleared: dict[Path | None, str] = {}
+        self._written = store.clock()  # when the last write that is visible began; one under way began later
+        store.after_write.append(self._learn)
+
+    def _learn(self, write: Write) -> None:
+        self._written = write.now
 
     def block(self, project: Project, conversation: str) -> list[str]:
         window = self._windows.get(conversation)
@@ -66,9 +73,10 @@ class Briefing:
         self._begin(event)
         if before.started:
             told = self._news(event, before)
-        elif (served := self._files.served(project)) is None:  # it began before the project was opted in
-            told = self.block(project, event.conversation)
-        else:  # the daemon was away at its start
+        elif not self._files.went_unanswered(event.agent, event.conversation):  # it began before the opt-in
+            told = []
+        else:
+            served = self._files.served(project)
             self._windows.show(event.conversation, served)
             since = self._windows.get(event.conversation).since
             told = self._blocks.missed(project, event.conversation, since, served) + self._ended(event, served)
@@ -86,7 +94,7 @@ class Briefing:
         for hit in ranking.hits:
             stored = corpus.stored[hit.item.number]
             short = stored.record.id.hex()[: lines.SHORT_ID]
-            if len(found) < wanted and short not in known and stored.record.conversation != (conversation or None):
+            if len(found) < wanted and short not in known and not _said_in(stored.record, conversation):
                 found[short] = Line(self._blocks.line(project, stored.record, presenter.present(stored), kind=True))
         return pack([Section("Related to this prompt", list(found.values()))], RELATED_BYTES).lines
 
@@ -97,21 +105,14 @@ class Briefing:
         now = self._store.clock()
         self._latest[event.agent, event.project.root] = event.conversation
         with suppress(CkError), self._windows.edit(event.conversation) as window:  # a full disk must not fail a read
-            window.told, window.successor = now, ""
+            window.told, window.successor = self._written, ""
             if not window.started:
                 window.started, window.since = now, self._last(event.project)
                 self._starts.put(event.project.id, now, sync=False)
 
     def _news(self, event: HookEvent, window: Window) -> list[str]:
         """What would have been in the start block, had sync or capture brought it in time."""
-        fresh = [
-            note
-            for note in self._digests.of(event.project).notes
-            if note.record.arrived >= window.told
-            and (note.from_peer or note.record.at < window.started)
-            and note.record.conversation != event.conversation
-            and note.shown["id"][: lines.SHORT_ID] not in window.shown
-        ]
+        fresh = [note for note in self._digests.of(event.project).notes if _is_news(note, event.conversation, window)]
         found = [Line(self._blocks.line(event.project, n.record, n.shown, kind=True), n.weight) for n in fresh]
         packed = pack([Section("Arrived since this conversation began", found)], NEWS_BYTES)
         more = [f"{packed.left_out} more arrived; `get_session_state` has them."] * bool(packed.left_out)
@@ -128,3 +129,17 @@ class Briefing:
         with self._windows.edit(event.conversation) as window:
             ended = [short for short in ended if window.first(f"ended {short}")]
         return [f"No longer current: {', '.join(ended)}."] * bool(ended)
+
+
+def _said_in(record: Record, conversation: str) -> bool:
+    return bool(conversation) and record.conversation == conversation
+
+
+def _is_news(note: Note, conversation: str, window: Window) -> bool:
+    record = note.record
+    if record.arrived <= window.told and not note.shown["conflicts"]:
+        return False
+    if shown := [short for short in note.ids if short in window.shown]:
+        return len(shown) < len(note.ids)  # it was shown one side of what is now a conflict
+    late = note.from_peer or record.at < window.started
+    return late and record.arrived > window.told and not _said_in(record, conversation)

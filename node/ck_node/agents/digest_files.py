@@ -13,6 +13,7 @@ from pathlib import Path
 from ck_crdt.thoughts import derived_id
 from ck_node.agents import lines
 from ck_node.agents.blocks import Blocks
+from ck_node.agents.hook import spool_name
 from ck_node.errors import CkError
 from ck_node.home import write_atomically
 from ck_node.projects import Project, Projects
@@ -31,13 +32,20 @@ class DigestFiles:
         self._lock = threading.Lock()
         self._first_change, self._last_change = time.monotonic(), time.monotonic()
         self._unnoted: set[Path] = set()
+        self._texts: dict[Path | None, tuple[object, bytes]] = {}
+        self._spooled: set[str] = set()  # the notes that were waiting at the start, before capture takes them
         self._served = {path.name: lines.ids_in(_read(path).decode(errors="replace")) for path in self._files()}
         self.warmers: list[Callable[[Project], object]] = []  # fill other caches, so that no hook has to
         self.worker = Worker("digests", self._work)
 
-    def served(self, project: Project) -> list[str] | None:
-        """The thoughts in the digest that was served before this daemon started; None if there was no such file."""
-        return self._served.get(digest_name(project.root)) if project.root else None
+    def served(self, project: Project) -> list[str]:
+        """The thoughts in the digest that was served before this daemon started."""
+        return self._served.get(digest_name(project.root), []) if project.root else []
+
+    def went_unanswered(self, agent: str, conversation: str) -> bool:
+        """Whether the hook client has had to do without the daemon in this conversation."""
+        name = spool_name(agent, conversation)
+        return name in self._spooled or (self._store.home.spool / f"{name}.json").exists()
 
     def locate(self, folder: Path) -> Project:
         """A hook's project. Noting a new checkout is a synced write, so that is left to the background."""
@@ -61,7 +69,7 @@ class DigestFiles:
                 project = self._projects.named(row["project"], Path(root))
                 if project.on and "\n" not in root and os.path.isdir(root):
                     with suppress(CkError):  # such as a bad setting in that checkout
-                        files[digest_name(Path(root))] = lines.block(self._blocks.cached(project)).encode()
+                        files[digest_name(Path(root))] = self._text(project)
                         index += b"%s\t%s\n" % (os.fsencode(root), digest_name(Path(root)).encode())
             if self._projects.opted_in:
                 files[INDEX] = index
@@ -72,7 +80,14 @@ class DigestFiles:
                 if not (path := self._folder / name).exists() or _read(path) != data:
                     write_atomically(path, data, sync=False)
 
+    def _text(self, project: Project) -> bytes:
+        version, known = self._blocks.version(project), self._texts.get(project.root)
+        if not known or known[0] != version:
+            known = self._texts[project.root] = version, lines.block(self._blocks.cached(project)).encode()
+        return known[1]
+
     def start(self) -> None:
+        self._spooled = {path.name.partition(".")[0] for path in self._store.home.spool.glob("*.json")}
         self.worker.start()
 
     def stop(self) -> None:

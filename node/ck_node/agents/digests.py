@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ck_node.agents.lines import SHORT_ID
 from ck_node.memory.presenting import Json, Presenter
 from ck_node.memory.stating import RESTATES
 from ck_node.projects import Project, Projects
@@ -32,8 +33,13 @@ class Note:
     weight: float
     from_peer: bool
 
+    @property
+    def ids(self) -> list[str]:
+        """The short ids in its line: its own, then its rivals'."""
+        return [side["id"][:SHORT_ID] for side in (self.shown, *self.shown["conflicts"])]
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Digest:
     notes: list[Note]  # the heaviest first
     more: int  # current thoughts that were too light to be candidates

@@ -47,7 +47,7 @@ class Echoes:
         windows = [self._windows.get(name) for name in (header.conversation, header.parent) if name]
         ids = [short for window in windows for short in window.shown]
         if not any(window.started for window in windows):
-            ids += self._files.served(project) or ()
+            ids += self._files.served(project)
         presenter = Presenter(self._store, project.readable)
         thoughts = [presenter.present(stored) for stored in presenter.by_prefixes(ids)]
         return [_words(text) for thought in thoughts for text in {thought["text"], lines.said(thought)}]

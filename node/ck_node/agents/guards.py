@@ -30,7 +30,6 @@ class _Guard:
     """What one thought guards against. It holds the thought's number, and is read again before it is shown."""
 
     number: int
-    kind: str
     forbidden: list[Prohibition]
     places: tuple[str, ...]
     marks: re.Pattern[str] | None  # a zone's symbols and commands
@@ -46,7 +45,7 @@ class _Guard:
 class Guards:
     def __init__(self, store: Store, projects: Projects, windows: Windows, blocks: Blocks) -> None:
         self._store, self._projects, self._windows, self._blocks = store, projects, windows, blocks
-        self._cached: dict[str, tuple[object, dict[tuple[int, str, float], _Guard]]] = {}
+        self._cached: dict[str, tuple[object, dict[tuple[int, float, int], _Guard]]] = {}
 
     def on_tool(self, event: HookEvent) -> list[str] | Refusal:
         chosen = settings.load(self._store.home, event.project.root)
@@ -56,19 +55,18 @@ class Guards:
         matched = [(guard, how) for guard in guards if (how := guard.match(attempt, terms, path_terms))]
         if not matched:
             return []
-        stopping = ("danger_zone", "hard_constraint") if chosen.strict else ("danger_zone",)
         found: list[Stored] = []
         # A stop counts only once it is stored, or a full disk would stop every attempt.
         with self._windows.edit(event.conversation, event.subagent) as window:
             for guard, how in matched:
                 stored = self._store.records.get(guard.number)
-                if stored and (len(found) < MAX_SHOWN or guard.kind in stopping):
+                if stored and (len(found) < MAX_SHOWN or _stops(stored.record, chosen.strict)):
                     key = stored.record.id.hex()[: lines.SHORT_ID]
                     # A doubtful match must not use up the warning that a certain one deserves.
                     if f"guard {key} {Match.CERTAIN}" not in window.once and window.first(f"guard {key} {how}"):
                         found.append(stored)
         shown = [self._line(event.project, stored) for stored in found]
-        if any(stored.record.kind in stopping for stored in found):
+        if any(_stops(stored.record, chosen.strict) for stored in found):
             return Refusal([STOPPED, *shown])
         return [WARNED, *shown] if shown else []
 
@@ -79,7 +77,7 @@ class Guards:
         if cached_version != version:
             catalog, members = self._store.caches.catalog, Presenter(self._store, project.readable).numbers()
             keys = [
-                (number, kind, float(catalog.columns["at"][number]))
+                (number, float(catalog.columns["at"][number]), int(catalog.columns["files"][number]))
                 for kind in GUARDING_KINDS
                 for number in catalog.numbers(members, Flag.LIVE, kinds=[kind])[::-1][:MAX_OF_A_KIND]
             ]
@@ -97,12 +95,18 @@ class Guards:
         return self._blocks.line(project, stored.record, lines.shortened(shown, SHOWN_CHARACTERS), kind=True)
 
 
+def _stops(record: Record, strict: bool) -> bool:
+    """What capture took for a rule in an agent's passing remark stops nothing."""
+    stated = record.by_user or record.confidence == 1
+    return record.kind == "danger_zone" or (strict and stated and record.kind == "hard_constraint")
+
+
 def _guard(number: int, record: Record) -> _Guard:
     """A zone guards the places that it names. If it names none, it guards its symbols and what it forbids."""
     if record.kind != "danger_zone":
-        return _Guard(number, record.kind, prohibitions(record.text, record.kind == "dead_end"), (), None)
+        return _Guard(number, prohibitions(record.text, record.kind == "dead_end"), (), None)
     places = tuple(record.files) or places_in(record.text)
     commands = re.findall(r"`([\w./-]+ [^`]{1,100})`", record.text)
     marks = "|".join(map(re.escape, [*commands, *(() if places else record.symbols)]))
     pattern = re.compile(rf"(?<!\w)(?:{marks})(?!\w)") if marks else None
-    return _Guard(number, record.kind, [] if places else prohibitions(record.text), places, pattern)
+    return _Guard(number, [] if places else prohibitions(record.text), places, pattern)

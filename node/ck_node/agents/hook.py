@@ -113,8 +113,13 @@ def _fall_back(agent: str, home: str, payload: bytes, failure: BaseException) ->
         _start_daemon(home)
 
 
-def _spool(agent: str, home: str, fields: dict[str, str]) -> None:
+def spool_name(agent: str, conversation: str) -> str:
     import hashlib
+
+    return hashlib.sha256(ascii((agent, conversation)).encode()).hexdigest()[:32]
+
+
+def _spool(agent: str, home: str, fields: dict[str, str]) -> None:
     import json
     import os
 
@@ -125,7 +130,7 @@ def _spool(agent: str, home: str, fields: dict[str, str]) -> None:
         "transcript": fields.get("transcript_path", ""),
         "cwd": fields.get("cwd", ""),
     }
-    name = hashlib.sha256(ascii((agent, note["conversation"])).encode()).hexdigest()[:32]
+    name = spool_name(agent, note["conversation"])
     os.makedirs(home + "/spool", 0o700, exist_ok=True)
     draft = f"{home}/spool/.{name}.{os.getpid()}.tmp"
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:

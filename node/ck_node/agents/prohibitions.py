@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 
 from ck_extraction.mentions import mentions
 from ck_node.agents.attempts import Attempt
-from ck_retrieval.terms import tokens
+from ck_retrieval.terms import STOP_WORDS, tokens
 
 MAX_TEXT_CHARACTERS = 1000
 MATCHED_SHARE = 0.66  # of the words for the forbidden thing
@@ -24,8 +24,10 @@ _MODAL = r"(?:must|should|may|shall)(?: never| not|n['’]t)"
 _FORBIDDING = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"\b(?:never|(?:do|must|should|may|shall)(?: not|n['’]t)|avoid|stop using|instead of|rather than) {_CLAUSE}",
-        rf"(?:(?:^|[;:,.] )no|[;,] not|\b(?:nobody|no one) (?:may|should)) {_CLAUSE}",
+        rf"\b(?:{_MODAL}|never|avoid|stop using|instead of|rather than|(?:nobody|no one) (?:may|should)) {_CLAUSE}",
+        rf"(?:^|[;:,.—–-] |\b(?:we|you|please|and|but|so) )(?:do not|don['’]t) {_CLAUSE}",  # not "tests don't pass"
+        rf"(?:^|[;:,.] )no {_CLAUSE}",
+        rf"\b(?:use|prefer|always|only|must)\b[^;.]{{1,100}}?[;,] not {_CLAUSE}",
         rf"{_SUBJECT}(?:is|are) (?:\w+ly )?(?:forbidden|banned|prohibited|not allowed|off.limits)",
     )
 ]
@@ -34,10 +36,12 @@ _FAILING = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"\b(?:tried|attempted|abandoned|dropped|rejected|reverted|ruled out|gave up on)(?: to)? {_CLAUSE}",
-        rf"{_SUBJECT}(?:(?:did|does|do|wo|will)(?: not|n['’]t)|fail(?:ed|s)|br(?:oke|eaks)|caus(?:ed|es)|"
+        rf"{_SUBJECT}(?:(?:did|does|do|wo|will)(?: not|n['’]t) (?:work|help|scale|fit|support|handle)|"
+        r"fail(?:ed|s)|br(?:oke|eaks)|caus(?:ed|es)|"
         r"(?:was|is|were|are) (?:too|a dead end|abandoned|dropped|rejected|reverted|ruled out|tried))\b",
     )
 ]
+_BARE = r"^([^;:,!?]{2,100}?)\.?$"
 _SCOPE = re.compile(r"\s(?:for|in|inside|into|on|onto|to|from|under|against|when|while|during|outside|without)\s", re.I)
 _PLACE = re.compile(r"(?<![\w/.*-])(?:[\w.-]*[\w*]/[\w.*/-]*|\*\.\w+)")
 _NAME = re.compile(r"`[^`]+`|(?<=\s)[A-Z]\w+|(?<![\w-])--?[A-Za-z][\w-]*|\w+[_.]\w[\w.]*")
@@ -75,7 +79,7 @@ def prohibitions(text: str, dead_end: bool = False) -> list[Prohibition]:
     clauses += [found for cue in _FORBIDDING for found in cue.findall(text) if not found.startswith("be ")]
     if dead_end:
         tried = next(filter(None, (cue.findall(text) for cue in _FAILING)), [])
-        clauses = clauses + tried or re.findall(_CLAUSE, text, re.IGNORECASE)[:1]
+        clauses = clauses + tried or re.findall(_BARE, text)  # "Caching with Redis"
     return [found for clause in clauses for found in _read(clause, dead_end) if found.thing or found.places]
 
 
@@ -85,12 +89,12 @@ def _read(clause: str, dead_end: bool) -> Iterable[Prohibition]:
     if scope and not _words(thing):  # "switching to Redis for sessions"
         thing, *scope = _SCOPE.split(f" {scope[0]}", 1)
     for one in re.split(r"\bn?or\b", thing):
-        names = _words(" ".join(_NAME.findall(one)))
-        yield Prohibition(_words(one), names, _words("".join(scope)), places_in(clause), touching, using)
+        names = _words(" ".join(_NAME.findall(one))) | _words(" ".join(re.findall("`[^`]+`", one)), frozenset())
+        yield Prohibition(_words(one) | names, names, _words("".join(scope)), places_in(clause), touching, using)
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(term for term in tokens(f"code {text}") if term.isalnum()) - _FILLER
+def _words(text: str, filler: frozenset[str] = _FILLER) -> frozenset[str]:
+    return frozenset(term for term in tokens(text) if term.isalnum() and term not in STOP_WORDS) - filler
 
 
 def terms_of(text: str) -> set[str]:

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ck_crdt.thoughts import derived_id
 from ck_extraction.readers.records import as_count, as_record, as_text
@@ -13,7 +14,7 @@ from ck_node.agents import lines, shell
 from ck_node.agents.attempts import resolved
 from ck_node.agents.events import HookEvent, Refusal
 from ck_node.agents.skeletons import Skeletons
-from ck_node.agents.windows import Windows
+from ck_node.agents.windows import Window, Windows
 from ck_node.home import Home
 
 DEFAULT_LINES = 2000  # that a read tool gives when it is not told how many
@@ -25,6 +26,7 @@ OUTLINE_BYTES = 6000
 
 @dataclass(frozen=True, slots=True)
 class _Read:
+    tool: str  # Claude Code edits only what its Read tool has read, so a `cat` does not stand in for that
     path: Path
     first: int
     last: int
@@ -33,7 +35,14 @@ class _Read:
 
     @property
     def key(self) -> str:
-        return derived_id(os.fsencode(self.path)).hex()[:16]
+        return derived_id(self.tool, os.fsencode(self.path)).hex()[:16]
+
+    def known(self, window: Window) -> dict[str, Any]:
+        """The ranges that were asked for, received whole and turned back, since the file last changed."""
+        if window.reads.get(self.key, {}).get("stamp") != self.stamp:
+            window.reads[self.key] = {"stamp": self.stamp, "asked": [], "held": [], "refused": []}
+        known: dict[str, Any] = window.reads[self.key]
+        return known
 
 
 class Rereads:
@@ -48,10 +57,7 @@ class Rereads:
             return None
         with self._windows.edit(event.conversation, event.subagent) as window:
             is_new = read.key not in window.reads
-            known = window.reads.get(read.key)
-            if not known or known["stamp"] != read.stamp:
-                known = window.reads[read.key] = {"stamp": read.stamp, "asked": [], "held": [], "refused": []}
-            asked = [read.first, read.last]
+            known, asked = read.known(window), [read.first, read.last]
             held = asked in known["asked"] or any(a <= read.first and read.last <= b for a, b in known["held"])
             if again := held and asked not in known["refused"]:
                 known["refused"] = [*known["refused"], asked][-MAX_RANGES:]
@@ -64,7 +70,7 @@ class Rereads:
         if chosen.strict and is_new and read.whole and (outline := self._outline(event, read)):
             advice = "Here is the file's skeleton, with line numbers. Read the lines you need, or ask again for it all."
             return Refusal([advice, *lines.quoted(outline)])
-        if event.text("tool_name") != "Read":  # no hook follows a command
+        if read.tool != "Read":  # no hook follows a command
             self.after(event)
         return None
 
@@ -78,9 +84,7 @@ class Rereads:
         if first and count:
             held = [[first, shell.END_OF_FILE if 0 < total < first + count else first + count - 1]]
         with self._windows.edit(event.conversation, event.subagent) as window:
-            known = window.reads.get(read.key)
-            if not known or known["stamp"] != read.stamp:
-                known = window.reads[read.key] = {"stamp": read.stamp, "asked": [], "held": [], "refused": []}
+            known = read.known(window)
             for name, ranges in (("asked", [[read.first, read.last]]), ("held", held)):
                 known[name] = [*known[name], *(one for one in ranges if one not in known[name])][-MAX_RANGES:]
 
@@ -113,7 +117,7 @@ def _read_of(event: HookEvent) -> _Read | None:
         return None
     if not stat.S_ISREG(status.st_mode) or not status.st_size:  # such as /proc, which changes without a sign
         return None
-    return _Read(path, first, last, whole, [status.st_mtime_ns, status.st_ctime_ns, status.st_size])
+    return _Read(tool, path, first, last, whole, [status.st_mtime_ns, status.st_ctime_ns, status.st_size])
 
 
 def _size(read: _Read) -> int:

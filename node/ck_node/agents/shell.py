@@ -46,8 +46,7 @@ def understand(command: str) -> Command:
         elif words[0] == "cp":
             targets += operands[-1:]
         if targets or not _LOOKING.match(line):
-            prose = {at + 1 for at, word in enumerate(words) if word in ("-m", "-am", "--body", "--title")}
-            acting.append(" ".join(w for at, w in enumerate(words) if at not in prose or words[0] not in ("git", "gh")))
+            acting.append(_without_prose(words))
         changed += targets
     return Command("\n".join(acting), tuple(dict.fromkeys(changed)))
 
@@ -65,6 +64,15 @@ def range_read(command: str) -> tuple[str, int, int] | None:
             file, first, last = parts(found)
             return file, int(first), int(last)
     return None
+
+
+def _without_prose(words: list[str]) -> str:
+    """What git and gh are given in quotes is a message, and the files that git stages are not thereby used."""
+    if words[0] not in ("git", "gh"):
+        return " ".join(words)
+    if words[1:2] == ["add"]:
+        return " ".join(word for at, word in enumerate(words) if at < 2 or word.startswith(("-", ".")))
+    return " ".join(word for before, word in pairwise(["", *words]) if " " not in word and before != "-m")
 
 
 def _parts(command: str) -> list[list[str]]:

@@ -21,7 +21,7 @@ MAX_READ_FILES = 300
 class Window:
     started: float = 0.0  # when the daemon gave it a start block; 0 if it never did
     since: float = 0.0  # when the project's previous conversation started
-    told: float = 0.0  # it has heard of what arrived before this
+    told: float = 0.0  # it has heard of what arrived up to then
     used: float = 0.0
     successor: str = ""  # the conversation that took its place when the user cleared it
     shown: list[str] = field(default_factory=list)  # short ids of the thoughts that it was shown

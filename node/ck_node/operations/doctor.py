@@ -98,18 +98,21 @@ def _project(call: Call) -> Iterator[Json]:
 
 
 def _peers(call: Call) -> Iterator[Json]:
-    peers = perform(call, "peers", {})["peers"]
-    if not peers:
+    from ck_node.federation.problems import NOT_NEEDED, Problem  # federation's libraries load only when needed
+
+    report = perform(call, "peers", {})
+    for problem in report["problems"]:
+        cause, _, step = problem.rpartition("; ")
+        yield _check("peers", cause or step, step if cause else "see `ck-node peers`")
+    if not report["peers"] and not report["problems"]:
         yield _check("peers", "none; `ck-node invite` pairs another machine")
-    for peer in peers:
-        name = f"peer {peer['name']}"
-        if peer["state"] == "online":
-            yield _check(name, "online, " + ("in sync" if peer["in_sync"] else "syncing"))
-        elif peer["address"]:
-            detail = f"offline at {peer['address']}" + f": {peer.get('problem')}" * bool(peer.get("problem"))
-            yield _check(name, detail, "see that ck-node runs there, and that no firewall blocks that port")
+    for peer in report["peers"]:
+        name, problem = f"peer {peer['name']}", peer["problem"] and Problem(**peer["problem"])
+        if not problem:
+            yield _check(name, f"{peer['state']}, " + ("in sync" if peer["in_sync"] else "syncing"))
         else:
-            yield _check(name, "offline, and no address is known", "add its host:port to the `peers` setting")
+            detail = f"{peer['state']} ({problem.stage}): {problem.cause}"
+            yield _check(name, detail, "" if problem == NOT_NEEDED else problem.advice)
 
 
 _CHECKS: tuple[Callable[[Call], Iterator[Json]], ...] = (_store, _indexes, _models, _project, _capture, _peers)

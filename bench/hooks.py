@@ -1,0 +1,89 @@
+"""What each hook costs, as a ratio to `python -c pass` in the same run, through the installed launcher and a daemon.
+
+Run `python bench/hooks.py [FOLDER]`. FOLDER is a node made by `stores.build`; without it a small one is made.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from stores import environment, serving
+
+ROUNDS = 61
+SETTLE_SECONDS = 1.0
+PARTS = ("ledger", "checkout", "catalogue", "search page", "mailer", "importer", "scheduler", "gateway")
+TOOLS = ("Redis", "Kafka", "SQLite", "Celery", "GraphQL", "pickle", "cron", "Docker")
+WORDINGS = {
+    "decision": "The {} is built on {}, because the team already runs it in production.",
+    "hard_constraint": "Never use {1} in the {0}, because its licence was not approved.",
+    "dead_end": "We tried {1} for the {0}, and it lost data under load.",
+    "fact": "The {} reports its errors to {} once a minute.",
+}
+CODE = "".join(f"def total_{n}(items):\n    return sum(item.price * {n} for item in items)\n\n\n" for n in range(20))
+
+
+def payloads(root: Path, number: int) -> dict[str, dict[str, Any]]:
+    """One conversation's hooks. Each round is a new conversation, so nothing is skipped as already shown."""
+    file, prompt = str(root / "shop/cart.py"), f"Why does the {PARTS[number % 8]} report so many errors under load?"
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": file, "old_string": "pass", "new_string": CODE[:600]}}
+    read = {"tool_name": "Read", "tool_input": {"file_path": file}}
+    command = {"tool_name": "Bash", "tool_input": {"command": "cd app && pytest -q tests/test_cart.py | tail -5"}}
+    events = {
+        "start": ("SessionStart", {"source": "startup"}),
+        "prompt": ("UserPromptSubmit", {"prompt": prompt}),
+        "before_read": ("PreToolUse", read),
+        "after_read": ("PostToolUse", read),
+        "before_edit": ("PreToolUse", edit),
+        "before_command": ("PreToolUse", command),
+        "stop": ("Stop", {"transcript_path": str(root / "conversation.jsonl")}),
+    }
+    common = {"session_id": f"{time.time()}-{number}", "cwd": str(root / "shop")}
+    return {name: common | fields | {"hook_event_name": event} for name, (event, fields) in events.items()}
+
+
+def measure(root: Path | None = None) -> dict[str, Any]:
+    if root is None:
+        with tempfile.TemporaryDirectory() as folder:
+            return measure(Path(folder))
+    environ, taken = environment(root), dict[str, list[float]]()
+
+    def run(name: str, command: list[str], given: bytes = b"") -> bytes:
+        began = time.perf_counter()
+        printed = subprocess.run(command, input=given, env=environ, stdout=subprocess.PIPE, check=True).stdout
+        taken.setdefault(name, []).append(time.perf_counter() - began)
+        return printed
+
+    with serving(root) as daemon:
+        (root / "shop/cart.py").write_text(CODE)
+        said = {"type": "user", "uuid": "1", "sessionId": "1", "message": {"content": "Good morning."}}
+        (root / "conversation.jsonl").write_text(json.dumps(said) + "\n")
+        rows = [{"kind": k, "text": WORDINGS[k].format(*names)} for k in WORDINGS for names in product(PARTS, TOOLS)]
+        (root / "thoughts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        daemon.call("import", file=str(root / "thoughts.jsonl"))
+        daemon.call("capture", files=[str(root / "conversation.jsonl")])
+        while (status := daemon.call("status"))["encoder"] and status["without_vectors"]:
+            time.sleep(SETTLE_SECONDS)
+        time.sleep(SETTLE_SECONDS)
+        for number in range(ROUNDS):
+            for name, payload in payloads(root, number).items():
+                run("python", [sys.executable, "-c", "pass"])
+                printed = run(name, [str(root / "state/bin/ck-hook"), "claude"], json.dumps(payload).encode())
+                assert printed or name != "start"
+    log = root / "state/logs/hooks.log"
+    floor = statistics.median(taken.pop("python"))
+    return {
+        "thoughts": status["thoughts"]["current"],
+        "python_ms": round(floor * 1000, 1),
+        "ratios": {name: round(statistics.median(seconds) / floor, 2) for name, seconds in taken.items()},
+        "unanswered": len(log.read_text().splitlines()) if log.exists() else 0,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(Path(sys.argv[1]).resolve() if sys.argv[1:] else None), indent=2))
