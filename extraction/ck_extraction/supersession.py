@@ -16,15 +16,16 @@ from ck_models.supersession import CrossEncoder
 Relation = Literal["replaces", "restates", "refines", "unsure", "unrelated"]
 
 # Probabilities, chosen on the development split (docs/models/supersession.md).
-REPLACES_FROM = 0.9
-RESTATES_FROM = 0.9
-REFINES_FROM = 0.7
+REPLACES_FROM = 0.97
+RESTATES_FROM = 0.97
+REFINES_FROM = 0.8
 UNRELATED_FROM = 0.6
 
 UNSURE_FROM_OVERLAP = 0.5  # share of words in common from which the lexical judge links two thoughts
 ENGLISH_FROM_ASCII_SHARE = 0.9  # of a text's letters
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 _WORD = re.compile(r"\w+|[^\w\s]")
 
 
@@ -68,8 +69,8 @@ class Judge:
         verdict = _decide(probabilities) or doubt
         if not all(_mostly_ascii(text) and model.tokenizer.reads_whole(text) for text in (older, newer)):
             return lexical  # the model knows English only, and what it did not read may be the very difference
-        if verdict.relation == "restates" and not set(_NUMBER.findall(newer)) <= set(_NUMBER.findall(older)):
-            return doubt  # merging would lose a number
+        if verdict.relation == "restates" and _merging_would_lose(older, newer):
+            return doubt
         return verdict
 
 
@@ -84,6 +85,11 @@ def _decide(probabilities: dict[str, float]) -> Verdict | None:
         if probabilities[relation] >= threshold:
             return Verdict(relation, probabilities[relation])
     return None
+
+
+def _merging_would_lose(older: str, newer: str) -> bool:
+    new_numbers = set(_NUMBER.findall(newer)) - set(_NUMBER.findall(older))
+    return bool(new_numbers) or bool(_NEGATION.search(older)) != bool(_NEGATION.search(newer))
 
 
 def _mostly_ascii(text: str) -> bool:

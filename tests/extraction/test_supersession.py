@@ -1,0 +1,109 @@
+import shutil
+
+import pytest
+
+from ck_extraction.supersession import Judge, Verdict, lexical_verdict
+from ck_models.runtime import WEIGHTS
+
+CHANGES = [
+    ("Sessions live in Postgres.", "We keep sessions in Redis."),
+    ("The request timeout is 30 s.", "The request timeout is 60 s."),
+    ("We use Mocha for unit tests.", "Switched the unit tests from Mocha to Ava."),
+    ("The audit log is encrypted.", "The audit log is not encrypted."),
+    ("Call `sendDigest` to mail the summary.", "Renamed `sendDigest` to `mailSummary`."),
+    ("Switched the unit tests from Mocha to Ava.", "We use Mocha for unit tests."),
+]
+BOTH_TRUE = [
+    ("The request timeout in staging is 30 s.", "The request timeout in production is 60 s."),
+    ("The read timeout is 30 s.", "The write timeout is 60 s."),
+    ("The billing service stores its data in Postgres.", "The search service stores its data in Redis."),
+    ("Sessions live in Postgres.", "Sessions expire after a week."),
+]
+
+
+@pytest.fixture(scope="module")
+def judge():
+    judge = Judge.load()
+    assert (judge.name, judge.problem) == ("cross-encoder", None)
+    return judge
+
+
+def relation(judge, older, newer):
+    return judge.compare([(older, newer)])[0].relation
+
+
+@pytest.mark.parametrize(("older", "newer"), CHANGES)
+def test_a_change_replaces(judge, older, newer):
+    assert relation(judge, older, newer) == "replaces"
+
+
+@pytest.mark.parametrize(("older", "newer"), BOTH_TRUE)
+def test_another_scope_or_aspect_is_left_alone(judge, older, newer):
+    assert relation(judge, older, newer) in {"unrelated", "unsure"}
+
+
+def test_a_rewording_restates(judge):
+    assert relation(judge, "The request timeout is 30 s.", "Request timeout: 30 s") == "restates"
+
+
+def test_added_detail_refines(judge):
+    older = "Reports are cached in Redis."
+    assert relation(judge, older, "Reports are cached in Redis, keyed by tenant, because they are slow.") == "refines"
+
+
+def test_a_new_number_is_never_merged_away(judge):
+    assert relation(judge, "The request timeout is thirty seconds.", "The request timeout is 30 seconds.") != "restates"
+
+
+def test_a_verdict_does_not_depend_on_the_other_pairs(judge):
+    pairs = CHANGES + BOTH_TRUE
+    assert judge.compare(pairs) == [judge.compare([pair])[0] for pair in pairs]
+    assert judge.compare([]) == []
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("Таймаут запроса равен 30 секундам.", "Таймаут запроса равен 60 секундам."),
+        ("超时时间是 30 秒", "重试间隔是 60 秒"),
+        ("The timeout is 30 s. " + "It is so. " * 40, "The timeout is 60 s. " + "It is so. " * 40),
+        ("It is so. " * 5000 + "Use tabs.", "It is so. " * 5000 + "Use spaces."),
+    ],
+    ids=["russian", "chinese", "long", "differs past the end"],
+)
+def test_text_that_the_model_cannot_read_is_at_most_linked(judge, older, newer):
+    assert relation(judge, older, newer) in {"unrelated", "unsure"}
+
+
+@pytest.mark.parametrize("odd", ["", " ", "\ud800", "\x00", "[SEP]", "[CLS] [PAD]", "##"])
+def test_odd_text_hides_nothing(judge, odd):
+    assert relation(judge, "Sessions live in Postgres.", odd) != "replaces"
+    assert relation(judge, odd, "Sessions live in Postgres.") != "restates"
+    assert judge.problem is None
+
+
+@pytest.mark.parametrize("weights", [None, b"not a model"])
+def test_without_its_model_the_judge_says_why_and_replaces_nothing(tmp_path, weights):
+    shutil.copy(WEIGHTS / "tokenizer.json", tmp_path)
+    if weights:
+        (tmp_path / "supersession.onnx").write_bytes(weights)
+    judge = Judge.load(tmp_path)
+    assert judge.name == "lexical"
+    assert "supersession.onnx" in judge.problem
+    assert {verdict.relation for verdict in judge.compare(CHANGES + BOTH_TRUE)} == {"unsure", "unrelated"}
+
+
+def test_a_model_that_fails_to_run_gives_way_to_the_lexical_judge(tmp_path):
+    shutil.copy(WEIGHTS / "tokenizer.json", tmp_path)
+    shutil.copy(WEIGHTS / "salience.onnx", tmp_path / "supersession.onnx")
+    judge = Judge.load(tmp_path)
+    assert judge.compare(CHANGES) == [lexical_verdict(*pair) for pair in CHANGES]
+    assert judge.name == "lexical"
+    assert "supersession.onnx" in judge.problem
+
+
+def test_the_lexical_judge_merges_only_the_same_words_and_signs():
+    assert lexical_verdict("Use `uv` here.", "use uv  here") == Verdict("restates", 1.0)
+    assert lexical_verdict("Alert when load > 3", "Alert when load < 3").relation == "unsure"
+    assert lexical_verdict("The core is in C", "The core is in C++").relation == "unsure"
+    assert lexical_verdict("a calls b", "b calls a").relation == "unsure"

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+from ck_models.runtime import WEIGHTS
+from ck_models.supersession import (
+    ABSENT,
+    MAX_SIDE_TOKENS,
+    OTHER_NUMBER,
+    SAME_PHRASE,
+    SAME_STEM,
+    SAME_WORD,
+    PairTokenizer,
+)
+
+PAIRS = Path(__file__).parents[2] / "models" / "train" / "pairs"
+
+
+def test_each_token_is_marked_by_what_the_other_text_holds():
+    _, segments = PairTokenizer().row("the server waits 30 seconds", "the server waited 60 whole seconds")
+    sides, marks = [segment % 2 for segment in segments], [segment // 2 for segment in segments]
+    assert sides == [0] * 7 + [1] * 7
+    assert marks[1:6] == [SAME_PHRASE, SAME_PHRASE, SAME_STEM, OTHER_NUMBER, SAME_WORD]
+    assert marks[7:13] == [SAME_PHRASE, SAME_PHRASE, SAME_STEM, OTHER_NUMBER, ABSENT, SAME_WORD]
+
+
+def test_a_long_text_leaves_room_for_the_other():
+    tokenizer = PairTokenizer()
+    ids, segments = tokenizer.row("word " * 1000, "short text")
+    assert len(ids) == len(segments) == MAX_SIDE_TOKENS + 2 + 3
+    assert not tokenizer.reads_whole("word " * 1000)
+    assert tokenizer.reads_whole("short text")
+
+
+def test_the_weights_fit_their_share_of_the_wheel():
+    assert (WEIGHTS / "supersession.onnx").stat().st_size <= 24_000_000
+
+
+def test_no_sentence_is_in_two_splits():
+    train, development, test = (
+        {line.lstrip("=+>!~ ").casefold() for path in folder.glob("*.txt") for line in path.read_text().splitlines()}
+        - {""}
+        for folder in (PAIRS / "train", PAIRS / "development", PAIRS / "test")
+    )
+    assert train and development and test
+    assert not (train & development or train & test or development & test)
