@@ -18,7 +18,7 @@ def ask(call: Call, question: str, k: int = 8, hyde: bool = False) -> Json:
     vector, imagined = asking.imagine(endpoint, call.node.models.encoder, question) if hyde else (None, None)
     hits = search(call, question, k, Filters(), vector=vector)["hits"]
     allowed = hits if endpoint.is_local else list(filter(None, (_without_local(call, hit) for hit in hits)))
-    nothing = {"answer": None, "cited": [], "dropped_citations": 0, "given": []}
+    nothing: Json = {"answer": None, "cited": [], "dropped_citations": 0, "given": []}
     answered = asking.answer(endpoint, question, allowed) if allowed else nothing
     return answered | {"withheld": len(hits) - len(allowed), "hyde": imagined}
 
