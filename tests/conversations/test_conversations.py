@@ -65,6 +65,16 @@ def test_conversations_form_a_tree_that_can_be_searched(node):
     over_stdio(node, scenario)
 
 
+def test_a_subagent_stands_under_its_parent_whose_handoff_has_its_edits(node):
+    parent, helper = Work(node).asks("Can you split the cart module?").capture(), Work(node).edits("lines.py")
+    marked = f'"isSidechain": true, "agentId": "7", "sessionId": "{parent.id}"'
+    helper.path.write_text(helper.path.read_text().replace(f'"sessionId": "{helper.id}"', marked))
+    helper.capture()
+    rows = node.call("log", tree=True)["conversations"]
+    assert [(row["id"], row["relation"]) for row in rows] == [(parent.id, ""), ("agent-7", "subagent")]
+    assert "Edited: lines.py" in parent.call("checkpoint")["text"]
+
+
 def test_forget_reaches_the_journal_the_focus_and_every_handoff(node):
     said = "The vendor is called Zanzibarco"
     work = Work(node).asks(f"{said}, so could you have a look at the invoices?").edits("invoices.py")

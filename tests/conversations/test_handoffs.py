@@ -1,5 +1,7 @@
 """Handoffs, and the warnings about a full window."""
 
+import json
+
 from ck_node.conversations.handoffs import KEPT_CURRENT, KEPT_ENDED
 from conversations.working import Work, handoffs
 from machines import until
@@ -46,14 +48,14 @@ def test_each_warning_comes_once_and_late_decisions_are_flagged(node):
     assert "66% full" in warned(66_000) and not warned(70_000)
     early = work.call("remember", text="Invoices are numbered per year")["id"]
     assert "call `checkpoint`" in warned(76_000) and not warned(77_000) and not handoffs(node)
-    work.asks("We decided to use PostgreSQL for the order ledger.")
+    work.asks("Never store money as a float; always use integer cents in PostgreSQL.")
     assert "checkpoint is being saved" in warned(81_000) and not warned(90_000)
     until(lambda: handoffs(node))
     work.call("remember", text="Exports are written as CSV")
 
-    thoughts = {one["text"]: one for one in node.call("show")["thoughts"]}
-    assert thoughts["We decided to use PostgreSQL for the order ledger."]["details"] == {"context": "77%"}
-    assert thoughts["Exports are written as CSV"]["details"] == {"context": "90%"}
+    flags = {one["text"]: one["details"].get("context") for one in node.call("show")["thoughts"]}
+    assert {flag for text, flag in flags.items() if "PostgreSQL" in text} == {"77%"}, flags
+    assert flags["Exports are written as CSV"] == "90%"
     assert not node.call("why", thought=early)["details"]
     assert "said at 90% of context" in node.run("recall", "exports CSV")
     block = work.hook("SessionStart", source="resume")
@@ -62,6 +64,15 @@ def test_each_warning_comes_once_and_late_decisions_are_flagged(node):
     work.hook("PreCompact")
     assert not work.hook("UserPromptSubmit", prompt="go on")
     assert "66% full" in warned(66_000)
+
+
+def test_codex_is_warned_by_the_window_that_its_transcript_names(node):
+    work, usage = Work(node), {"input_tokens": 35_000, "cached_input_tokens": 30_000}
+    records = [("event_msg", {"type": "task_started", "model_context_window": 50_000})]
+    records += [("token_usage_record", {"response_id": "r1", "usage": usage})]
+    lines = (json.dumps({"timestamp": "2026-03-31T09:00:00Z", "type": kind, "payload": said}) for kind, said in records)
+    work.path.write_text("\n".join(lines) + '\n{"usage": half a li')
+    assert "70% full" in work.hook("UserPromptSubmit", agent="codex", prompt="go on")
 
 
 def test_handoffs_do_not_pile_up(node):

@@ -6,6 +6,7 @@ thought was said. So a file that is only planned, or a symbol of another code ba
 
 import os
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -28,7 +29,8 @@ WATCHED_KINDS = tuple(kind for kind in KINDS if kind not in ("claim", "handoff",
 MAX_WATCHED = 5_000  # the latest thoughts of a project
 MAX_NAMES = 24  # of each sort, for one thought
 COMMITS_AT_ONCE = 10  # looked into by one survey; the next takes the rest
-REST_SECONDS = 0.25  # between surveys, at least
+AWAITED = 200  # the latest thoughts, whose names are still looked for though they were never sighted
+REST = 4  # times as long as a survey took, before the next
 FILE, SYMBOL = "f", "s"  # the first letter of a name says which it is
 
 
@@ -78,11 +80,11 @@ class Staleness:
 
     def _work(self) -> None:
         while self._due and not self.worker.stopping.is_set():
-            due, whole = self._due.popitem()
+            (due, whole), began = self._due.popitem(), time.monotonic()
             for opted_in in set(self._projects.named(due).ids) & set(self._projects.opted_in):
                 for root in self._projects.roots(self._projects.named(opted_in)):
                     self._survey(self._projects.named(opted_in, root), root, whole)
-            self.worker.stopping.wait(REST_SECONDS * bool(self._due))
+            self.worker.stopping.wait(REST * (time.monotonic() - began))
 
     def _survey(self, project: Project, root: Path, whole: bool) -> None:
         prefix, mine = checkout_key(project.id, root), Presenter(self._store, project.ids).numbers()
@@ -92,7 +94,8 @@ class Staleness:
         named = {r.id: names for r in records if (whole or r.id not in rows) and (names := _names(r))}
         places = {name: place for one in named for name, place in rows.get(one, {}).items()}
         held = {name: place for name, place in places.items() if _is_at(root, name, place)}
-        found = _find(root, {name for names in named.values() for name in names} - set(held))
+        awaited = {*list(named)[-AWAITED:], *(one for one in named if one not in rows)}
+        found = _find(root, {*places, *(name for one in awaited for name in named[one])} - set(held))
         if found is None:
             return
         found |= held

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ LARGE_WINDOW = 1_000_000  # tokens; assumed once a conversation outgrows the win
 TAIL_BYTES = 256 << 10
 TAIL_RECORDS = 20  # parsed at most, since a hook waits
 KEPT_CONVERSATIONS = 256
+_CODEX_WINDOW = re.compile(rb'"model_context_window": ?([0-9]{1,9})')  # on other lines than the usage
 _PARSERS: dict[str, type[ClaudeParser | CodexParser]] = {"claude": ClaudeParser, "codex": CodexParser}
 
 
@@ -88,6 +90,10 @@ class Gauge:
                 tail = file.read(TAIL_BYTES).split(b"\n")
         except OSError:
             return
+        reading = self.reading(project, conversation)
+        for line in tail if agent == "codex" else ():
+            if said := _CODEX_WINDOW.search(line):
+                reading.window = int(said[1])
         likely = [line for line in tail if b'usage"' in line or b'"compact' in line][-TAIL_RECORDS:]
         for line in reversed(likely):
             try:
@@ -96,7 +102,7 @@ class Gauge:
                 continue
             events = [*parser.feed(record), *parser.finish()] if isinstance(record, dict) else []
             if figures := [event for event in events if isinstance(event, Usage | Compaction)]:
-                return _note(self.reading(project, conversation), figures[-1])
+                return _note(reading, figures[-1])
 
 
 def _tokens(event: Event) -> int | None:

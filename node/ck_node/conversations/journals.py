@@ -25,7 +25,7 @@ class Journals:
         store.scrubbers.append(self.write)
 
     def folder(self, project: str) -> Path:
-        return self._store.home.journals / f"{_plain(project.rpartition('/')[2])}-{key_of(project)}"
+        return self._store.home.journals / f"{_plain(project.rpartition('/')[2])[:20]}-{key_of(project)}"
 
     def path(self, conversation: Conversation) -> Path:
         name = f"{iso(conversation.started)[:10]}-{_plain(conversation.id)}-{conversation.key[-12:]}.log"
@@ -72,7 +72,14 @@ def _render(found: Account) -> str:
     conversation = found.conversation
     first = found.steps[0].where if found.steps else conversation.where
     origin = f", {conversation.relation} of {conversation.parent}" * bool(conversation.parent)
-    rows = [(conversation.started, "start", first, f"{conversation.agent} conversation {conversation.id}{origin}")]
+    rows = [
+        (
+            conversation.started,
+            "start",
+            first,
+            f"{conversation.agent or 'terminal'} conversation {conversation.id}{origin}",
+        )
+    ]
     if focus := conversation.focus or conversation.prompt:
         rows.append((conversation.started, "focus", first, focus))
     for step in found.steps:

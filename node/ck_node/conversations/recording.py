@@ -51,11 +51,18 @@ class Recorder:
             ancestors = self._ancestors(conversation)
             for event in events:
                 conversation.saw(event.at)
-                for identity, step in self._steps(project, event, said_at):
+                for identity, step in self._steps(project, header, event, said_at):
                     if not any(self._ledger.step_rows.get(step_key(key, identity)) for key in ancestors):
                         self._ledger.add(conversation, identity, step, batch)
             if conversation.prompt is None and settings.load(self._store.home, project.root).evidence:
                 self._take_focus(project, conversation, events)
+        if conversation.relation == "subagent":  # it has no handoff of its own, so its edits count as its parent's too
+            edits = [step for step in self._ledger.steps(conversation) if step.kind == "edit"]
+            with self._ledger.editing(project.id, conversation.parent) as (parent, batch):
+                parent.agent = parent.agent or header.agent
+                parent.saw(conversation.started)
+                for step in edits:
+                    self._ledger.add(parent, f"{conversation.id} {step.at} {step.text}", step, batch)
 
     def _place_in_tree(self, conversation: Conversation, header: Header, events: Sequence[Event]) -> None:
         """A fork may name no parent, but it begins with a copy of its parent's first turn."""
@@ -76,11 +83,11 @@ class Recorder:
             keys.append((found := parent).key)
         return [key for key in keys if key != conversation.key]
 
-    def _steps(self, project: Project, event: Event, said_at: str) -> list[tuple[str, Step]]:
+    def _steps(self, project: Project, header: Header, event: Event, said_at: str) -> list[tuple[str, Step]]:
         if isinstance(event, Compaction):
             return [(event.id, Step(event.at, "compaction", said_at))]
         if isinstance(event, Action) and event.kind == "edit" and not event.failed:
-            paths = (_relative(path, project.root) for path in event.paths)
+            paths = (_relative(path, project.root, header.cwd) for path in event.paths)
             return [(event.id + path, Step(event.at, "edit", said_at, path)) for path in paths]
         if isinstance(event, Action) and event.kind == "command":
             command = commands.without_values(event.command)
@@ -124,6 +131,9 @@ class Recorder:
             self._ledger.put(conversation, write.batch)
 
 
-def _relative(path: str, root: Path | None) -> str:
+def _relative(path: str, root: Path | None, cwd: str) -> str:
+    """From the root of the checkout; for a transcript that was made elsewhere, from its own folder."""
     found = native_path(path) if "\0" not in path else None
-    return str(found.relative_to(root)) if root and found and found.is_relative_to(root) else path
+    if root and found and found.is_relative_to(root):
+        return str(found.relative_to(root))
+    return path.removeprefix(cwd.rstrip("/") + "/") if cwd else path

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ck_crdt.drafts import ending
 from ck_crdt.entries import ME, narrowest
-from ck_crdt.thoughts import KINDS, Replacement, thought_id
+from ck_crdt.thoughts import KINDS, Replacement, derived_id, thought_id
 from ck_crdt.view import Thought
 from ck_node import git
 from ck_node.agents.digest_files import digest_name
@@ -174,7 +174,7 @@ def _under_way(call: Call) -> str:
     now, own = call.node.store.clock(), call.node.store.own
     known = call.node.conversations.ledger.of(call.project)
     active = [one.id for one in known if one.live and not one.ended and now - one.updated < UNDER_WAY_SECONDS]
-    return active[0] if active else f"{iso(now)[:10]}-{own.hex()[:6]}"
+    return active[0] if active else f"cli-{derived_id(own, iso(now)[:10]).hex()[:12]}"
 
 
 def _set_task(call: Call, given: str, wanted: str) -> bytes:
