@@ -108,12 +108,15 @@ def small_projects(work: Path, text: Text) -> Figures:
     return {"added_mb": used[1 + SMALL_PROJECTS] - used[1]}
 
 
+def copy_of(node: Path, root: Path) -> Path:
+    shutil.copytree(node / "state", root / "state", ignore=shutil.ignore_patterns("bin", "wiring"))
+    return root
+
+
 def importing(work: Path, text: Text) -> Figures:
     """Into a copy of the node with 100,000 thoughts: first undisturbed, then with prompt hooks arriving meanwhile."""
     shutil.rmtree(root := work / "import", ignore_errors=True)
-    shutil.copytree(
-        build(work / "hot", text, 100_000) / "state", root / "state", ignore=shutil.ignore_patterns("bin", "wiring")
-    )
+    copy_of(build(work / "hot", text, 100_000), root)
     files = []
     for n in range(2):
         texts = text.thoughts(2_000_000 + n * IMPORTED, IMPORTED)[0]
