@@ -31,13 +31,14 @@ def test_statements_are_typed_marked_and_checked(node, llm):
         {"kind": ["fact"], "text": 3},
         None,
     )
-    rule = "We decided to use Postgres for the orders table."
-    path = node.transcript([*TALK, rule, "Staging has DB_PASSWORD=hunter2hunter2 set."], "typed")
+    rule = "Never log card numbers. That is a hard rule."
+    path = node.transcript([rule, "Understood.", *TALK, "Staging has DB_PASSWORD=hunter2hunter2 set."], "typed")
     node.run("capture", path)
 
     (said,) = distilled(node).values()
     assert (said["kind"], said["by_user"], said["details"]) == ("danger_zone", False, {"distilled_by": "scripted"})
-    assert node.thoughts()[rule]["current"] and "worded by an LLM" in node.run("recall", "warehouse feed")
+    assert any("card numbers" in text and row["current"] for text, row in node.thoughts().items())
+    assert "worded by an LLM" in node.run("recall", "warehouse feed")
     assert "gzipped" in llm.seen() and "hunter2" not in llm.seen() and not node.files_holding("Martians")
     until(lambda: node.call("llm")["today"]["distil"].get("rejected") == 6)
     node.call("capture", files=[str(path)], again=True)

@@ -115,7 +115,7 @@ def parse(page: str) -> list[Item]:
             kind = _kind(first, number)
         elif first.startswith("<!--") and first.endswith("-->"):
             whole |= first.casefold().split()[1:4] == END.casefold().split()[1:4]
-        elif first.strip() and not (first.startswith("# ") and not kind):
+        elif first.strip() and not (first.split()[0] == "#" and not kind):
             raise BadLine(number, 'this is no item or heading; start it with "- ", or indent it to continue an item')
         if stray := next((offset for offset, line in enumerate(rest, 1) if line.strip()), 0):
             raise BadLine(number + stray, 'this indented line belongs to no item; start it with "- " at the margin')
