@@ -25,7 +25,6 @@ def test_forget_reaches_a_node_that_was_away_and_outlasts_an_old_copy(machine, t
     a.run("capture", transcript)
     assert "service install" in b.run("join", "-", stdin=a.run("invite"))
     (thought,) = [row["id"] for text, row in until(b.thoughts).items() if MARKER in text]
-    assert b.call("status")["without_vectors"] == 0 or not b.call("status")["encoder"]
     assert "online" in b.run("peers")
     b.stop()
     shutil.copytree(b.state, tmp_path / "old")

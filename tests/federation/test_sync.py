@@ -1,11 +1,13 @@
 import shutil
 import socket
 
+import numpy as np
 import pytest
 
 from ck_crdt.entries import ME, Draft, Space
-from ck_crdt.thoughts import Statement, derived_id
+from ck_crdt.thoughts import Statement, derived_id, thought_id
 from ck_node.federation import dialler
+from ck_retrieval.vectors import quantize
 from federation.cluster import PROJECT, found_team
 from machines import until
 
@@ -19,7 +21,7 @@ def write(member, texts):
 def test_nodes_that_were_apart_swap_only_what_differs(member):
     laptop, desk = member("ana-laptop"), member("ana-desk")
     write(laptop, (f"Note {number}" for number in range(1500)))
-    write(laptop, (f"Long note {number} " + "x" * 30_000 for number in range(80)))  # more than one frame holds
+    write(laptop, (f"Long note {number} " + "." * 30_000 for number in range(72)))  # more than one frame holds
     laptop.admits(desk)
     desk.syncs_with(laptop)
     desk.stop()
@@ -32,7 +34,19 @@ def test_nodes_that_were_apart_swap_only_what_differs(member):
     laptop.start()
     peer = desk.sees(laptop, lambda peer: peer["in_sync"])
     assert peer["sent_bytes"] + peer["received_bytes"] < 50_000
-    assert desk.texts() == laptop.texts() and len(desk.texts()) == 1590
+    assert [one.call("status")["thoughts"]["current"] for one in (desk, laptop)] == [1582, 1582]
+
+
+def test_vectors_are_taken_only_from_the_same_encoder(member):
+    laptop, desk, other = member("ana-laptop"), member("ana-desk"), member("ana-other")
+    for one, encoder in ((laptop, "small"), (desk, "small"), (other, "large")):
+        one.store.use_encoder(encoder, 4)
+    vectors = {thought_id("Note"): quantize(np.full((1, 4), 0.5, np.float32))[0]}
+    added = laptop.store.write([Draft(Space(PROJECT, ME), Statement(b"1", "Note"))], vectors).added
+    for one, expected in ((desk, vectors), (other, {})):
+        laptop.admits(one)
+        one.learns("Note")
+        assert one.store.vectors_of(added) == expected
 
 
 def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member):

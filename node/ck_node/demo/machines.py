@@ -18,13 +18,12 @@ PROJECT = "example.com/demo/shop"
 class Machine:
     """It sees none of the user's settings or agents, and listens on loopback alone."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, encoder: str) -> None:
         self.name, self._clone, self._home = folder.name, folder / "shop", Home(folder / "state")
         self._clone.mkdir(parents=True)
         settings = {"home": self._home.root, "name": self.name, "person": "dev", "project_identity": PROJECT}
-        settings |= {"listen": "127.0.0.1:0", "discovery": "off"}
-        kept = ("CK_ENCODER", "CK_DOWNLOAD")
-        self._environment = {key: value for key, value in os.environ.items() if key in kept or key[:3] != "CK_"}
+        settings |= {"listen": "127.0.0.1:0", "discovery": "off", "encoder": encoder, "download": "off"}
+        self._environment = {key: value for key, value in os.environ.items() if not key.startswith("CK_")}
         self._environment |= {f"CK_{name.upper()}": str(value) for name, value in settings.items()}
 
     def start(self) -> None:
@@ -50,10 +49,10 @@ class Machine:
 
 
 @contextmanager
-def two_machines() -> Iterator[tuple[Machine, Machine]]:
+def two_machines(encoder: str) -> Iterator[tuple[Machine, Machine]]:
     """Running. Afterwards their daemons are stopped and their folder is gone, whatever happened."""
     with tempfile.TemporaryDirectory(prefix="ck-node-demo-") as folder, ExitStack() as running:
-        first, second = Machine(Path(folder, "A")), Machine(Path(folder, "B"))
+        first, second = Machine(Path(folder, "A"), encoder), Machine(Path(folder, "B"), encoder)
         for machine in (first, second):
             running.callback(machine.stop)
             machine.start()

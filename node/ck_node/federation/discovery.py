@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import ipaddress
+import logging
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +12,8 @@ from zeroconf import Error, IPVersion, ServiceStateChange, Zeroconf
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
 from ck_node.federation.addresses import Address, dialable
+
+logging.getLogger("zeroconf").setLevel(logging.ERROR)  # it warns of each goodbye from an address that is gone
 
 SERVICE = "_ck-node._tcp.local."
 MAX_HINTS = 1024

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import Any
 from ck_node.federation import limits
 from ck_node.federation.limits import Rate, Violation
 from ck_node.proto import peers_pb2 as wire
+
+log = logging.getLogger(__name__)
 
 MAX_WAITING_FRAMES = 32  # a correct peer awaits so few answers that only pushes fill this, and they can be skipped
 PARTING_SECONDS = 2  # for a refusal to arrive before the stream is cut
@@ -71,6 +74,10 @@ class Link:
         self.parting = True
         asyncio.get_running_loop().call_later(PARTING_SECONDS, self.close)
 
+    def object_to(self, violation: Violation) -> None:
+        log.warning("ending the link to %s: %s", self.peer[:6].hex(), violation)
+        self.refuse(wire.Refusal(reason="limit"))
+
     def close(self) -> None:
         self.parting = True
         self._ended.set()
@@ -111,11 +118,16 @@ class Link:
                 if (answer := self._awaited.get(frame.answers)) and not answer.done():
                     answer.set_result(frame)
             elif not self.parting:
-                reply = await handle(frame)
-                if frame.request:
-                    reply.answers = frame.request
-                    self.send(reply)
-            if self._outbox.qsize() > MAX_WAITING_FRAMES:
-                raise Violation("it asks and does not read the answers")
+                try:
+                    self._answer(frame.request, await handle(frame))
+                except Violation as violation:
+                    self.object_to(violation)
             await frames.spend()
             await volume.spend(size)
+
+    def _answer(self, request: int, answer: wire.Frame) -> None:
+        if request:
+            if self._outbox.qsize() >= MAX_WAITING_FRAMES:
+                raise Violation("it asks and does not read the answers")
+            answer.answers = request
+            self.send(answer)

@@ -63,8 +63,6 @@ class Links:
         self._send_directory(sync)
         try:
             await link.serve(lambda frame: self._handle(sync, frame))
-        except Violation as error:
-            log.warning("ended the link to %s: %s", link.peer[:6].hex(), error)
         except grpc.RpcError:
             pass
         finally:

@@ -21,6 +21,7 @@ from ck_node.proto import peers_pb2 as wire
 from ck_node.proto import peers_pb2_grpc
 
 MAX_CALLS = 4 * limits.MAX_LINKS  # at once, strangers' included
+SIGNATURES_PER_CALL = 64  # so many in an introduction count as one more call
 
 
 class Peers:
@@ -43,15 +44,14 @@ class Peers:
 
     async def Link(self, _requests: Any, context: Any) -> None:
         if (peer := tls.caller(context)) is None:
-            return await context.write(wire.Frame(refusal=wire.Refusal(reason="unknown")))  # type: ignore[no-any-return]
-        if self._links.refusal(peer):
-            await self._strangers.spend()
+            await context.write(wire.Frame(refusal=wire.Refusal(reason="unknown")))
+            return
         try:
             hello = (await greeting.first_frame(context)).hello
-            for circle in hello.introduction[: limits.MAX_INTRODUCTIONS] if greeting.agreed(hello) else ():
-                await self._intake.run(Exchange(self._intake.store, peer).take, circle)
+            if self._links.refusal(peer):
+                await self._hear_out(peer, hello)
         except (TimeoutError, Violation, CkError):
-            return None
+            return
         refusal = self._links.refusal(peer) if greeting.agreed(hello) else wire.Refusal(reason="protocol")
         await context.write(
             wire.Frame(refusal=refusal) if refusal else wire.Frame(hello=greeting.hello(self._links.run))
@@ -60,7 +60,14 @@ class Peers:
             address = unquote(context.peer()).partition(":")[2]
             found_by = hello.found_by if hello.found_by in FOUND_BY else "gossip"
             await self._links.serve(Link(peer, hello, context, Route(address, found_by, dialled=False)))
-        return None
+
+    async def _hear_out(self, peer: bytes, hello: wire.Hello) -> None:
+        """Let a stranger prove itself a member. It waits in proportion to the signatures that it asks to be checked."""
+        circles = hello.introduction[: limits.MAX_INTRODUCTIONS] if greeting.agreed(hello) else []
+        signatures = min(sum(len(circle.signed) for circle in circles), limits.MAX_CIRCLE_ENTRIES * len(circles))
+        await self._strangers.spend(1 + signatures / SIGNATURES_PER_CALL)
+        for circle in circles:
+            await self._intake.run(Exchange(self._intake.store, peer).take, circle)
 
 
 def _server() -> Any:

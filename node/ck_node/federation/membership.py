@@ -30,6 +30,12 @@ class Card(NamedTuple):
         return cls(member.node, member.certificate, member.name, member.person)
 
 
+def describe(member: Member) -> dict[str, str]:
+    """A member chooses its own names, and may choose long ones."""
+    name, person = member.name[:MAX_NAME_CHARACTERS], member.person[:MAX_NAME_CHARACTERS]
+    return {"id": member.node.hex(), "name": name, "person": person}
+
+
 def draft(audience: str, body: Body) -> Draft:
     return Draft(Space(CIRCLE, audience), body)
 
@@ -65,7 +71,7 @@ class Membership:
         return [circle for circle in circles if circle.audience not in (LOCAL, ME) and circle.is_active(self._own)]
 
     def own_devices(self) -> list[Member]:
-        """The others that are still mine."""
+        """The others, revoked ones included; none if this one is revoked."""
         me = self._store.circles[ME]
         return [member for member in me.members.values() if me.is_active(self._own) and member.node != self._own]
 

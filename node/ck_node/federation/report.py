@@ -11,6 +11,7 @@ from ck_node.federation import problems
 from ck_node.federation.book import circles_by_peer
 from ck_node.federation.limits import Violation
 from ck_node.federation.link import Closed
+from ck_node.federation.membership import describe
 from ck_node.federation.network import Network
 from ck_node.federation.sync import Sync
 
@@ -55,9 +56,7 @@ def _peer(network: Network, member: Member, circles: list[Circle]) -> Json:
     if not any(circle.is_active(own) for circle in circles):
         problem = problems.REFUSALS["revoked"] if circles[0].members[own].revoked else problems.NOT_TOLD
     described: Json = {
-        "id": member.node.hex(),
-        "name": member.name,
-        "person": member.person,
+        **describe(member),
         "state": "offline",
         "in_sync": False,
         "last_sync": times.iso(book.last_sync[member.node]) if member.node in book.last_sync else None,

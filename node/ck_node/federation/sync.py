@@ -147,11 +147,12 @@ class Sync:
                 except CkError as error:
                     log.warning("%s", error)
                 await asyncio.sleep(ROUND_PAUSE_SECONDS)
-        except Violation as error:
-            log.warning("ending the link to %s: %s", self.link.peer[:6].hex(), error)
-            self.link.refuse(wire.Refusal(reason="limit"))
+        except Violation as violation:
+            self.link.object_to(violation)
         except Closed:
             pass
+        except Exception:
+            log.exception("a round failed")
         finally:
             if not self.link.parting:
                 self.link.close()

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable
 
-from ck_crdt.entries import GLOBAL, ME
+from ck_crdt.entries import CIRCLE, GLOBAL, ME
 from ck_node import times
 from ck_node.errors import CkError
+from ck_node.federation.membership import describe
 from ck_node.federation.pairing import REVOKED_ADVICE
 from ck_node.federation.tokens import read_invite
 from ck_node.operations.sharing import team_named
@@ -63,13 +64,12 @@ def join(call: Call, token: str) -> Json:
     audience = node.federation.join(invited)
     in_sync = settled(lambda: any(p["in_sync"] and p["id"] == invited.inviter.hex() for p in peers(call)["peers"]))
     circle = node.store.circles[audience]
-    inviter = circle.members[invited.inviter]
     projects = {lane.space.project for lane in node.store.shelf.lanes() if lane.space.audience == audience}
     return {
         "team": circle.name if invited.team else None,
-        "inviter": {"id": inviter.node.hex(), "name": inviter.name, "person": inviter.person},
+        "inviter": describe(circle.members[invited.inviter]),
         "in_sync": in_sync,
         "projects": [
-            {"project": one, "opted_in": node.projects.named(one).on} for one in sorted(projects - {"", GLOBAL})
+            {"project": one, "opted_in": node.projects.named(one).on} for one in sorted(projects - {CIRCLE, GLOBAL})
         ],
     }

@@ -10,7 +10,7 @@ from ck_crdt.members import Rank
 from ck_node import codec, times
 from ck_node.errors import CkError
 from ck_node.federation.limits import MAX_NAME_CHARACTERS
-from ck_node.federation.membership import devices, draft, raising
+from ck_node.federation.membership import describe, devices, draft, raising
 from ck_node.federation.tokens import read_recovery, recovery_text
 from ck_node.operations.peers import peers, settled
 from ck_node.operations.sharing import team_named
@@ -18,10 +18,6 @@ from ck_node.operations.table import Call, Json, operation
 
 SHORTEST_ID = 4  # hexadecimal digits that may name a node
 SURE_ID = 12  # so many are an id, even if someone has named their node after them
-
-
-def _described(member: Member) -> Json:
-    return {"id": member.node.hex(), "name": member.name, "person": member.person}
 
 
 def _one_team(call: Call, name: str) -> Circle:
@@ -73,7 +69,7 @@ def team_create(call: Call, name: str) -> Json:
 def team_list(call: Call) -> Json:
     def member(circle: Circle, one: Member) -> Json:
         state = "active" if one.active else "revoked" if one.revoked else "left"
-        return _described(one) | {"rank": one.rank.name.lower(), "state": state, "purged": one.node in circle.purged}
+        return describe(one) | {"rank": one.rank.name.lower(), "state": state, "purged": one.node in circle.purged}
 
     store, teams = call.node.store, []
     for circle in sorted(store.circles.values(), key=lambda circle: circle.name):
@@ -152,7 +148,7 @@ def team_recover(
                 drafts += granting
                 raised.append({"person": member.person, "rank": max(member.rank, rank).name.lower()})
         store.merge([codec.seal(one, signer) for one in drafts])
-    return {"team": circle.name, "revoked": list(map(_described, revoked)), "raised": raised}
+    return {"team": circle.name, "revoked": list(map(describe, revoked)), "raised": raised}
 
 
 @operation
@@ -164,7 +160,7 @@ def leave(call: Call, team: str = "") -> Json:
     left = federation.membership.leave(circle.audience)
     witnesses = {node for node in online if circle.is_active(node)} - {member.node for member in left}
     delivered = bool(witnesses) and settled(lambda: circle.audience in federation.book.parted)
-    return {"team": circle.name, "devices": list(map(_described, left)), "delivered": delivered}
+    return {"team": circle.name, "devices": list(map(describe, left)), "delivered": delivered}
 
 
 @operation
@@ -204,9 +200,9 @@ def revoke(
             if lift_purge and any(target.node in store.circles[circle.audience].purged for circle in allowed):
                 raise CkError(f"a higher rank purged {target.name}; ask them to lift it")
     return {
-        "nodes": list(map(_described, revoked.values())),
+        "nodes": list(map(describe, revoked.values())),
         "circles": [circle.name for circle in allowed],
         "not_allowed_in": [circle.name for circle in circles if circle not in allowed],
-        "other_devices": [_described(member) for node_id, member in others.items() if node_id not in revoked],
+        "other_devices": [describe(member) for node_id, member in others.items() if node_id not in revoked],
         "purged": purge,
     }

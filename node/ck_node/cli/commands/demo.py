@@ -27,7 +27,7 @@ SYNC_SECONDS = 120
     argument("--ask", default="", metavar="QUESTION", help="what the second machine asks"),
 )
 def demo(terminal: Terminal, options: Namespace) -> None:
-    """Watch one machine recall what another captured. It runs in a temporary folder, and leaves nothing behind."""
+    """Watch one machine recall what another captured. It runs in a temporary folder."""
     from ck_node.demo import machines
 
     sample = Path(machines.__file__).with_name("transcript.jsonl")
@@ -42,7 +42,7 @@ def demo(terminal: Terminal, options: Namespace) -> None:
             show()
             print(flush=True)
 
-    with machines.two_machines() as (a, b):
+    with machines.two_machines(_encoder(terminal)) as (a, b):
         b.call("join", token=a.call("invite")["token"])
         step("Two daemons, A and B, have paired over mutual TLS on loopback.")
 
@@ -68,6 +68,26 @@ def demo(terminal: Terminal, options: Namespace) -> None:
         step("B's peers:", lambda: say_peers(terminal, peers))
     result = {"captured": captured, "question": question, "hits": hits, "peers": peers["peers"]}
     terminal.answer(result, lambda _: terminal.say("Both daemons are stopped, and their folder is removed."))
+
+
+def _encoder(terminal: Terminal) -> str:
+    """The user's encoder. It is fetched first, or the two daemons would each start a download and cut it off."""
+    from ck_models.encoder import Encoder
+    from ck_models.runtime import ModelError
+    from ck_node import settings
+
+    given = settings.load(terminal.connection.home)
+    try:
+        try:
+            Encoder.load(given.encoder, download=False)
+        except ModelError:
+            if not given.download:
+                raise
+            terminal.note(f"Fetching the encoder {given.encoder}, once, into the Hugging Face cache.")
+            Encoder.load(given.encoder, download=True)
+    except ModelError as error:
+        terminal.note(f"Recall will go by words alone: {error}")
+    return given.encoder
 
 
 def _question(captured: list[Json]) -> str:
