@@ -4,7 +4,9 @@ import hashlib
 import itertools
 import os
 import re
+import stat
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ck_node import git
@@ -26,26 +28,32 @@ def listing(root: Path, folder: str = ".") -> list[str]:
 
 
 def stamp(root: Path, paths: Iterable[str], quick: bool = False) -> str:
-    """Changes whenever one of these files, or a file in one of these folders, does. Raises Late."""
+    """Changes whenever one of these files, or a file in one of these folders, does. Raises Late.
+
+    Hooks call it for every claim, so a file costs one system call.
+    """
     digest = hashlib.sha256()
     for given in paths:
-        try:
-            path = inside(root, given)
-        except CkError:
-            continue
-        if quick and os.path.isdir(path):
-            raise Late
-        for file in [root / name for name in listing(root, str(path))] if os.path.isdir(path) else [path]:
-            digest.update(ascii((str(file), version(file))).encode())
+        found = version(os.path.join(root, given))
+        digest.update(ascii((given, found)).encode())
+        if found and stat.S_ISDIR(found[0]):
+            if quick:
+                raise Late
+            with suppress(CkError):
+                for name in listing(root, str(inside(root, given))):
+                    digest.update(ascii((name, version(os.path.join(root, name)))).encode())
     return digest.hexdigest()[:32]
 
 
-def version(path: Path) -> tuple[int, ...] | None:
+def version(path: str | Path) -> tuple[int, ...] | None:
+    """It starts with the mode. A folder's holds no more, since even an ignored file moves its times."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode,)
+    return status.st_mode, status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 def find_files(root: Path, names: Iterable[str], commit: str = "") -> dict[str, str]:

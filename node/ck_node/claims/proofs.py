@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, Self
 
@@ -50,7 +51,7 @@ class Proof:
     def expected(self) -> str:
         return self.expect or {"shell": "exit 0", "count": ">=1"}.get(self.form, PRESENT)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return derived_id(*map(ascii, astuple(self))).hex()
 
