@@ -9,11 +9,16 @@ SHORTEST_UNSPACED_CHARS = 6
 
 # The first row that matches gives the kind, and how likely the sentence is to be a memory.
 _ENGLISH = (
-    ("dead_end", 0.7, r"\b(?:we|i) tried\b|\b(?:didn't|did not|won't|doesn't) work\b|\bdead end\b|\bruled out\b"),
+    (
+        "dead_end",
+        0.7,
+        r"\b(?:we|i) tried\b.{8,}\b(?:but|so|failed|broke|too|didn't|did not)\b|\bdead end\b|\bruled out\b"
+        r"|\b(?:didn't|did not|won't|doesn't) work,? (?:because|since|either|out|for us)\b",
+    ),
     (
         "hard_constraint",
         0.8,
-        r"(?:^|[,:;] |\b(?:we|you|please|should|must) )(?:never(?! mind)|always)\b|\bmust(?! (?:have|be a)\b)\b"
+        r"(?:^|[,:;] |\b(?:we|you|please|should|must) )(?:never(?! mind)|always)\b|(?<!you )\bmust(?! (?:have|be a)\b)\b"
         r"|\b(?:don't|do not) ever\b|\bunder no circumstances\b|\b(?:is|are) (?:forbidden|not allowed)\b",
     ),
     ("soft_constraint", 0.7, r"\b(?:i|we) (?:\w+ly )?prefer\b|^prefer\b|\bconvention is\b|\bfrom now on\b"),
@@ -21,7 +26,8 @@ _ENGLISH = (
         "decision",
         0.7,
         r"\b(?:we|i)(?:'ve| have)? (?:decided|chose|settled on|switched|went with)\b|^decision:"
-        r"|\b(?:we'll|we will|let's|we're going to) (?:use|go with|switch|stick with|standardi[sz]e)\b"
+        r"|\b(?:we'll|we will|let's|we're going to) (?:use|go with|switch to|stick with|standardi[sz]e on)"
+        r" (?!the |this|that|it\b|wh)"
         r"|\b(?:use|uses|using)\b.{1,80}\b(?:instead of|rather than)\b",
     ),
     ("task", 0.6, r"^todo\b|\bstill (?:needs?|have to|to do)\b|\b(?:in|as) a follow-up\b|\bleft for later\b"),

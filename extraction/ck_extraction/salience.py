@@ -1,5 +1,6 @@
 """Judges each sentence of a script: how likely it is to state a memory, and of which kind."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,20 @@ from numpy.typing import NDArray
 
 from ck_extraction.cues import cued, english
 from ck_extraction.script import Said
+from ck_extraction.wording import stems
 from ck_models.salience import KINDS, LEAD, SalienceModel
 
 THRESHOLD = 0.5  # a sentence at least this salient starts a finding
+
+# Added to the model's log-odds. Chosen on the development split.
+ECHO_WEIGHT = 3.0
+USER_BIAS = -0.5
+AGENT_BIAS = -1.0
+
+TYPED_PROMPT_CHARS = 600  # a longer prompt is likely to hold pasted text
+FAINT = 0.1  # a sentence less likely than this neither echoes nor is echoed
+ECHO_REACH = 150  # likely sentences, either way
+FEWEST_ECHO_STEMS = 4  # a shorter sentence is too easily matched by chance
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +39,46 @@ def by_cues(script: Sequence[Said]) -> list[Verdict]:
 def by_model(script: Sequence[Said], model: SalienceModel) -> list[Verdict]:
     """Sentences in other languages are kept from the model, and judged by cues."""
     readable = [i for i, said in enumerate(script) if english(said.text)]
-    rows = dict(zip(readable, model.logits([script[i].line for i in readable]), strict=True))
-    return [_verdict(rows[i]) if i in rows else by_cues([said])[0] for i, said in enumerate(script)]
+    read = [script[i] for i in readable]
+    judged = dict(zip(readable, weighed(read, model.logits([said.line for said in read])), strict=True))
+    return [_either(said, judged.get(i)) for i, said in enumerate(script)]
 
 
-def _verdict(logits: NDArray[np.float32]) -> Verdict:
-    odds = np.exp(logits[:LEAD] - logits[:LEAD].max())
-    noise, _, *kinds = map(float, odds)
-    memory = sum(kinds)
-    shares = {kind: share / memory for kind, share in zip(KINDS, kinds, strict=True)}
-    return Verdict(memory / (memory + noise), shares, float(1 / (1 + np.exp(-logits[LEAD]))))
+def _either(said: Said, verdict: Verdict | None) -> Verdict:
+    """A user who says "never" or "we decided" in a short prompt is taken at their word, whatever the model thinks."""
+    if verdict and not (said.by_user and len(said.turn.text) <= TYPED_PROMPT_CHARS):
+        return verdict
+    [cue] = by_cues([said])
+    if verdict is None:
+        return cue
+    if cue.salience < THRESHOLD:
+        return verdict
+    kinds = {kind: (share + cue.kinds.get(kind, 0)) / 2 for kind, share in verdict.kinds.items()}
+    return Verdict(max(verdict.salience, cue.salience), kinds, verdict.lead)
+
+
+def weighed(script: Sequence[Said], logits: NDArray[np.float32]) -> list[Verdict]:
+    """Adds what one window cannot see: what matters tends to be said again in another turn."""
+    rows = logits.astype(np.float64)
+    memory = np.logaddexp.reduce(rows[:, 2:LEAD], axis=1)
+    odds = memory - rows[:, 0]  # against noise alone: a `maybe` speaks for neither side
+    likely = [(i, stems(script[i].text), p) for i, p in enumerate(map(_sigmoid, odds)) if p > FAINT]
+    for place, (i, mine, _) in enumerate(likely):
+        echoes = (
+            p * len(mine & theirs) / max(FEWEST_ECHO_STEMS, math.sqrt(len(mine) * len(theirs)))
+            for j, theirs, p in likely[max(0, place - ECHO_REACH) : place + ECHO_REACH]
+            if script[j].turn is not script[i].turn
+        )
+        odds[i] += ECHO_WEIGHT * max(echoes, default=0.0)
+    return [
+        Verdict(
+            _sigmoid(odds[i] + (USER_BIAS if said.by_user else AGENT_BIAS)),
+            dict(zip(KINDS, np.exp(rows[i, 2:LEAD] - memory[i]).tolist(), strict=True)),
+            _sigmoid(rows[i, LEAD]),
+        )
+        for i, said in enumerate(script)
+    ]
+
+
+def _sigmoid(odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(odds / 2)

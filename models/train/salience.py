@@ -6,9 +6,10 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from export import export_int8
-from salience_data import Mark, loose_turns, synthetic, transcripts
+from salience_data import Mark, loose_turns, plain, synthetic, transcripts
 from torch.nn import functional
 from transformers import AutoModel
 
@@ -17,12 +18,15 @@ from ck_models.salience import KINDS, LABELS, LEAD, WINDOW_TOKENS, Line, Packer,
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 SEED = 7
-EPOCHS = 4
+EPOCHS = 2  # and then a short one, to cool down
+COOL_DOWN_LOOSE = 6  # the cool-down reads one in this many of the loose conversations
+PLAIN_REPEATS = 2
 BATCH_TOKENS = 1500
 PEAK_RATE = 2e-4  # of the top layer
 LAYER_DECAY = 0.85
 FROZEN_LAYERS = 1
-WARM_UP = 0.06  # share of the steps
+WARM_UP_STEPS = 76
+LATE_RATE = 0.53  # share of the peak rate at which the cool-down starts
 EMPTY_WINDOWS = {"transcripts": 0.8, "loose": 0.3, "invented": 1.0}  # share of windows without a memory, per epoch
 SPLICED = 0.06  # share of real sentences of users that an invented one is put after
 SHORT_SENTENCES = 2  # a conversation this short is one window
@@ -160,10 +164,12 @@ def main() -> None:
     sources = {name: [[(said.line, mark) for said, mark in c.labelled()] for c in some] for name, some in read.items()}
     epochs = [batches(epoch_of(sources, packer, rng), rng) for _ in range(arguments.epochs)]
     steps = sum(map(len, epochs))
+    sources["loose"] = sources["loose"][::COOL_DOWN_LOOSE]
+    sources["invented"] += [[(said.line, mark)] for said, mark in plain().labelled()] * PLAIN_REPEATS
+    epochs.append(batches(epoch_of(sources, packer, rng), rng))
     optimiser = optimiser_for(model)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps))
-    )
+    knots = [-1, WARM_UP_STEPS, steps, steps + len(epochs[-1])], [0, 1, LATE_RATE, 0]
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: float(np.interp(step, *knots)))
     parts, done = {"model": model, "optimiser": optimiser, "schedule": schedule}, 0
     if arguments.checkpoint and arguments.checkpoint.exists():
         saved = torch.load(arguments.checkpoint)

@@ -103,6 +103,11 @@ def synthetic(split: str) -> Iterator[Conversation]:
                 yield _invented(name, block.strip().splitlines()[1:])
 
 
+def plain() -> Conversation:
+    """Invented one-sentence prompts, as someone types who means to be remembered, and their look-alikes."""
+    return _invented("plain", (OURS / "plain.txt").read_text(encoding="utf-8").splitlines()[1:])
+
+
 def _invented(name: str, lines: list[str]) -> Conversation:
     turns: list[Turn] = []
     marks = defaultdict(list)
