@@ -6,6 +6,10 @@ import signal
 from datetime import UTC, datetime
 
 from agents.talking import context
+from ck_node.daemon.node import Node
+from ck_node.home import Home
+from ck_node.operations.doctor import doctor
+from ck_node.operations.table import Call
 from machines import until
 
 
@@ -48,6 +52,22 @@ def states(done):
     checks = json.loads(done.stdout)["checks"]
     assert all(check["remedy"] for check in checks if check["state"] != "ok")
     return {check["name"]: check["state"] for check in checks}
+
+
+def test_doctor_finds_an_index_that_lags_and_a_head_that_failed(machine, monkeypatch):
+    a = machine()
+    a.remember("Totals are computed in cart.py.")
+    a.stop()
+    monkeypatch.setattr(os, "environ", a.env)
+    node = Node(Home(a.state))
+    try:
+        node.store.caches.words.remove(node.store.caches.catalog.numbers()[0])
+        node.models.reranker_problem = "its file is damaged"
+        checks = {check["name"]: check for check in doctor(Call(node, a.project))["checks"]}
+    finally:
+        node.store.close()
+    assert checks["indexes"]["state"] == "fail" and "delete" in checks["indexes"]["remedy"]
+    assert (checks["reranker model"]["state"], checks["store"]["state"]) == ("warn", "ok")
 
 
 def test_doctor_passes_a_sound_node_and_names_each_fault(encoder_cached, machine):

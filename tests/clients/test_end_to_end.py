@@ -42,6 +42,8 @@ def await_decision(machine):
 
 
 def mcp_calls(agent):
+    if agent == "codex":  # it does not wait for a server to start, and a scripted model takes no time to think
+        yield {"call": "exec", "with": "text(await tools.exec_command({cmd: 'sleep 8', yield_time_ms: 9000}))"}
     for tool, arguments in (("recall", {"query": "order ledger"}), ("remember", {"text": FACT, "kind": "fact"})):
         yield {
             "claude": {"call": f"mcp__ck__{tool}", "with": arguments},

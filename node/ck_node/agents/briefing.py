@@ -25,6 +25,7 @@ from ck_retrieval.terms import tokens
 NEWS_BYTES = RELATED_BYTES = 2000
 MIN_PROMPT_TERMS = 2  # "continue" and "commit it" are about nothing in particular
 PROMPT_CHARACTERS = 400  # that are searched for; a pasted log would cost time and match anything
+MIN_AGENT_CONFIDENCE = 0.5  # what capture doubted in an agent's words is worth no interruption
 SPARE_HITS = 5  # some hits will have been shown already
 MAX_SUCCESSORS = 100
 _RELATED = Filters(kinds=(*KIND_WEIGHTS, "document"))
@@ -94,7 +95,8 @@ class Briefing:
         for hit in ranking.hits:
             stored = corpus.stored[hit.item.number]
             short = stored.record.id.hex()[: lines.SHORT_ID]
-            if len(found) < wanted and short not in known and not _said_in(stored.record, conversation):
+            sure = stored.record.by_user or stored.record.confidence >= MIN_AGENT_CONFIDENCE
+            if sure and len(found) < wanted and short not in known and not _said_in(stored.record, conversation):
                 found[short] = Line(self._blocks.line(project, stored.record, presenter.present(stored), kind=True))
         return pack([Section("Related to this prompt", list(found.values()))], RELATED_BYTES).lines
 

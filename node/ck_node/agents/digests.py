@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ck_node.agents.lines import SHORT_ID
+from ck_node.agents.lines import SHORT_ID, prepared
 from ck_node.memory.presenting import Json, Presenter
 from ck_node.memory.stating import RESTATES
 from ck_node.projects import Project, Projects
@@ -90,7 +90,7 @@ class Digests:
         record, thought = stored.record, presenter.thought(stored.record.id)
         if not thought.current or thought.marked("archive"):  # by an entry of an alias, or a moment ago
             return None
-        shown = presenter.present(stored)
+        shown = prepared(presenter.present(stored))
         covered.update([record.id, *(bytes.fromhex(rival["id"]) for rival in shown["conflicts"])])
         for reason in (signed.body for signed in thought.reasons):
             if reason.relation == "relates" and reason.words == RESTATES:

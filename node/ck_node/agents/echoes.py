@@ -28,6 +28,7 @@ _CHANGE = frozenset(  # with one of these, or another number, a near copy says s
 _COPIED = re.compile(
     rf"^.*?(?:{lines.ATTRIBUTION.pattern}|{re.escape(lines.PREAMBLE)}|{re.escape(TOOLS_LINE)}).*$", re.MULTILINE
 )
+_PASTED = re.compile(rf"^[ >]*- {lines.ATTRIBUTION.pattern}.*$", re.MULTILINE)  # a person may cite one, to correct it
 
 
 class Echoes:
@@ -36,7 +37,7 @@ class Echoes:
 
     def without(self, project: Project, header: Header, turns: Sequence[Turn]) -> list[Turn]:
         shown = self._shown(project, header)
-        texts = (_COPIED.sub("", turn.text) for turn in turns)
+        texts = ((_PASTED if turn.role == "user" else _COPIED).sub("", turn.text) for turn in turns)
         return [
             replace(turn, text=_own_words(text, shown) if turn.role == "assistant" and shown else text)
             for turn, text in zip(turns, texts, strict=True)

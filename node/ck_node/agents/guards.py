@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from ck_node import settings
 from ck_node.agents import lines
@@ -25,7 +26,7 @@ STOPPED = "ck-node stopped this call, once, because of what follows. If it is st
 WARNED = "This call may go against what follows."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Guard:
     """What one thought guards against. It holds the thought's number, and is read again before it is shown."""
 
@@ -33,6 +34,13 @@ class _Guard:
     forbidden: list[Prohibition]
     places: tuple[str, ...]
     marks: re.Pattern[str] | None  # a zone's symbols and commands
+
+    @cached_property
+    def cues(self) -> frozenset[str] | None:
+        """Terms without one of which it cannot match, so that most guards cost an attempt one test. None if any may."""
+        if self.places or self.marks or any(one.touching and one.places for one in self.forbidden):
+            return None
+        return frozenset(term for one in self.forbidden for term in one.names or one.thing)
 
     def match(self, attempt: Attempt, terms: set[str], path_terms: set[str]) -> Match:
         if any(covers(place, path) for place in self.places for path in attempt.changed):
@@ -52,7 +60,9 @@ class Guards:
         if not chosen.guards or not (guards := self.of(event.project)) or (attempt := attempt_of(event)) == Attempt():
             return []
         terms, path_terms = terms_of(attempt.text), terms_of(" ".join(attempt.changed))
-        matched = [(guard, how) for guard in guards if (how := guard.match(attempt, terms, path_terms))]
+        seen = terms | path_terms
+        near = (guard for guard in guards if guard.cues is None or not guard.cues.isdisjoint(seen))
+        matched = [(guard, how) for guard in near if (how := guard.match(attempt, terms, path_terms))]
         if not matched:
             return []
         found: list[Stored] = []

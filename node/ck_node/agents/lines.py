@@ -72,6 +72,8 @@ def attribution(thought: Json, now: float | None = None, kind: bool = False, dat
 
 def said(thought: Json) -> str:
     """A thought's text, with the reasons and details that the text does not already give."""
+    if "said" in thought:
+        return str(thought["said"])
     text = thought["text"]
     extras = sorted((reason["relation"].replace("_", " "), reason["words"]) for reason in thought.get("reasons", ()))
     extras += [(key, thought.get("details", {}).get(key, "")) for key in ("instead", "risk", "verify")]
@@ -82,6 +84,11 @@ def said(thought: Json) -> str:
 def shortened(thought: Json, characters: int) -> Json:
     text = thought["text"]
     return thought | {"text": text[:characters] + "… (`why` gives the rest)" * (len(text) > characters)}
+
+
+def prepared(thought: Json) -> Json:
+    """With the costly part of its line made ahead, for a thought that will be shown often."""
+    return thought | {"said": said(thought)}
 
 
 def thought_line(thought: Json, now: float | None = None, kind: bool = False, dated: bool = False) -> str:

@@ -19,10 +19,11 @@ from ck_node.errors import CkError
 from ck_node.home import Home
 from ck_node.mcp import table
 
+# Codex shows the model only the first line, so that one must stand alone.
 INSTRUCTIONS = """\
-ck is this project's memory, shared between conversations, machines and teammates: decisions and their reasons, \
-rules, dead ends, danger zones and open work.
-- Call `recall` before you choose a design, a library or a convention, and when the user refers to earlier work.
+This project's shared memory of decisions, rules, dead ends and open work: `recall` before you choose a design or a \
+library, and `remember` what is decided.
+- Also call `recall` when the user refers to earlier work, and `why` for the story behind a hit.
 - Call `find_related` before you change an unfamiliar file, and `skeleton` before you read through a large one.
 - Call `remember`, with the reason, when something is decided, ruled out or found not to work.
 - Call `get_session_state` first if this conversation began with no project memory.

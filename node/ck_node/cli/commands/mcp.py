@@ -1,5 +1,6 @@
 """The MCP server."""
 
+import gc
 import sys
 from argparse import Namespace
 
@@ -19,10 +20,13 @@ DEFAULT_PORT = 7478
 )
 def mcp(terminal: Terminal, options: Namespace) -> None:
     """Serve this project's memory as MCP tools, on stdin and stdout."""
+    gc.disable()  # agents do not wait for a slow start, and the library builds hundreds of classes to be kept
     from ck_node.mcp.server import build
 
     home = terminal.connection.home
     server = build(terminal.connection.cwd, home)
+    gc.freeze()
+    gc.enable()
     if not options.http:
         return server.run()
     from ck_node.mcp import http
