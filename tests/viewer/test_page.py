@@ -13,6 +13,8 @@ from machines import until
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
 VIEWS = ("Search", "Timeline", "Topics", "Review", "Peers", "Usage")
+DECISION = "We decided to store invoices in Postgres."
+DIALOGUE = [f"The auditors called today. {DECISION}", "Understood."]
 HOSTILE = '<img src=x onerror="document.title=1"></a><script>document.title=1</script>'
 SPILLS = """() => [document.documentElement, ...document.querySelectorAll("main, aside")]
     .some((pane) => pane.scrollWidth > pane.clientWidth)"""
@@ -30,9 +32,8 @@ def open_view(page, name):
 
 
 def test_search_read_pin_correct_and_forget_by_keyboard_alone(node, visit):
-    said = "We decided to store invoices in Postgres."
-    node.call("capture", files=[str(node.transcript([f"The auditors called today. {said}", "Understood."]))])
-    node.remember(said, why="audits need transactions", audience="local")
+    node.call("capture", files=[str(node.transcript(DIALOGUE))])
+    node.remember(DECISION, why="audits need transactions", audience="local")
     node.remember("Logos are drawn in green.")
     page = visit(node, start=(node.state / "ui.html").as_uri())
     story, keys = page.get_by_role("complementary"), page.keyboard
@@ -42,7 +43,7 @@ def test_search_read_pin_correct_and_forget_by_keyboard_alone(node, visit):
     keys.press("/")
     keys.type("invoices postgres\n")
     first = page.locator(".row").first
-    expect(first).to_contain_text(re.compile(f"{said}.*#1.*words 100%"))
+    expect(first).to_contain_text(re.compile(f"{DECISION}.*#1.*words 100%"))
     for key in ("ArrowDown", "Tab", "Enter"):
         keys.press(key)
     expect(first.get_by_role("cell", name="Graph", exact=True)).to_be_visible()
@@ -51,7 +52,7 @@ def test_search_read_pin_correct_and_forget_by_keyboard_alone(node, visit):
     expect(story.locator("blockquote").first).to_contain_text("The auditors called today.")
     expect(story.locator(".history")).to_contain_text("said it in a conversation")
     expect(story.locator(".graph")).to_contain_text("audits need transactions")
-    assert node.call("why", thought=thought_id(said).hex(), use=False)["uses"] == 0
+    assert node.call("why", thought=thought_id(DECISION).hex(), use=False)["uses"] == 0
 
     keys.press("p")
     expect(story.get_by_role("button", name="Unpin")).to_be_visible()
@@ -61,9 +62,9 @@ def test_search_read_pin_correct_and_forget_by_keyboard_alone(node, visit):
     keys.press("Tab")
     keys.press("Enter")
     expect(story.locator(".statement")).to_have_text("Invoices are stored in Marblebase.")
-    expect(story.locator(".graph a.ended")).to_contain_text(said)
+    expect(story.locator(".graph a.ended")).to_contain_text(DECISION)
     thoughts = node.thoughts()
-    assert not thoughts[said]["current"] and thoughts["Invoices are stored in Marblebase."]["pinned"]
+    assert not thoughts[DECISION]["current"] and thoughts["Invoices are stored in Marblebase."]["pinned"]
 
     keys.press("f")
     keys.press("Enter")  # the first button is Cancel
@@ -133,6 +134,12 @@ def test_the_timeline_slides_back_and_the_plots_add_up(node, visit):
     expect(page.locator(".statement")).to_have_text("The note is void.")
     assert node.thoughts()["The note is void."]["statements"][0]["audience"] == "local"
 
+    page.get_by_role("button", name="Archive").click()
+    expect(page.get_by_role("button", name="Unarchive")).to_be_visible()
+    page.locator(".history").get_by_role("link", name="The note is withdrawn.").click()
+    page.get_by_role("button", name="Restore").click()
+    expect(page.locator(".row > a").first).to_have_text("The note is withdrawn.")
+
 
 def test_a_team_reviews_settles_and_is_seen_from_a_node_with_no_checkout(node, machine, visit):
     relay = machine("relay", init=False, person="ops")
@@ -140,7 +147,7 @@ def test_a_team_reviews_settles_and_is_seen_from_a_node_with_no_checkout(node, m
     relay.call("join", token=node.call("invite", team="billing")["token"])
     node.call("share", team="billing")
     (node.project / ".ck-node.toml").write_text("review = true\n")
-    node.call("capture", files=[str(node.transcript(["We decided to use Ruff for linting.", "OK."], conversation="r"))])
+    assert node.call("capture", files=[str(node.transcript(DIALOGUE, conversation="r"))])["thoughts"] == 1
     node.load([{"text": "Indent with tabs."}, {"text": "Indent with spaces."}])
     tabs, spaces = (thought_id(f"Indent with {what}.").hex() for what in ("tabs", "spaces"))
     node.call("link", source=tabs, target=spaces, relation="contradicts")
@@ -155,7 +162,7 @@ def test_a_team_reviews_settles_and_is_seen_from_a_node_with_no_checkout(node, m
     project = relay.connection(project=node.call("status")["project"])
     until(lambda: project.call("status")["thoughts"] == {"hot": 3, "cold": 0, "current": 2})
     theirs = visit(relay)
-    expect(theirs.locator(".row > a")).to_have_text(["Indent with spaces.", re.compile("Ruff")])
+    expect(theirs.locator(".row > a")).to_have_text(["Indent with spaces.", DECISION])
     theirs.get_by_label("Project").select_option(label="global")
     expect(theirs.get_by_text("No thoughts here")).to_be_visible()
 

@@ -11,7 +11,7 @@ from ck_node.store.records import EVIDENCE, Stored
 from ck_node.store.store import Store
 from ck_retrieval.subgraph import SIMILAR_COSINE
 
-MAX_NODES = 16  # more cannot be read at a glance
+MAX_NODES = 15  # more cannot be read at a glance
 DERIVED_UP_TO_NODES = 9  # derived links only fill a graph that has room
 FOUND_EACH = 2  # by file, and by likeness
 LABEL_CHARACTERS = 200

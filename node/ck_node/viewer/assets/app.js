@@ -116,7 +116,7 @@ function step(by) {
 function onKey(event) {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || !projects.length || document.querySelector("dialog")) return;
-  const action = story.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  const action = !story.ariaBusy && story.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
   if (target.matches("input:not([type=checkbox], [type=range]), select, textarea")) {
     if (key === "Escape") main.focus();
     else if (key === "ArrowDown" && target.type === "search") step(1);

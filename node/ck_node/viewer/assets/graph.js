@@ -74,8 +74,10 @@ function layOut(nodes, links, width) {
     node.cell = free.sort((a, b) => cost(a) - cost(b)).shift();
   }
   const [top, bottom] = d3.extent(nodes, ({ cell }) => cell.row);
+  const middle = d3.mean(d3.extent(nodes, ({ cell }) => cell.column));
   for (const node of nodes) {
-    Object.assign(node, size, { x: width / 2 + node.cell.column * across, y: (node.cell.row - top + 0.5) * down });
+    const { row, column } = node.cell;
+    Object.assign(node, size, { x: width / 2 + (column - middle) * across, y: (row - top + 0.5) * down });
   }
   return { width, height: (bottom - top + 1) * down, lines };
 }

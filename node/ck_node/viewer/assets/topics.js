@@ -8,7 +8,7 @@ import { count } from "./words.js";
 export const title = "Topics";
 
 const [COLDEST, HOTTEST] = [0.05, 2]; // heat halves with time, so the scale between them is logarithmic
-const TILE_AREA_PX = 15000; // of the mean tile, at the least
+const TILE_AREA_PX = 20000; // of the mean tile, at the least
 const MIN_HEIGHT_PX = 260;
 
 const warmth = d3.scale.log().domain([COLDEST, HOTTEST]).range([0, 100]).clamp(true);
@@ -29,16 +29,17 @@ function draw(topics) {
 
   function tile({ topic, x, y, dx, dy }) {
     const place = { left: `${x}px`, top: `${y}px`, width: `${dx}px`, height: `${dy}px` };
-    const facts = `${count(topic.size, "thought")} · heat ${topic.heat.toFixed(2)}`;
+    const facts = [count(topic.size, "thought"), `heat ${topic.heat.toFixed(2)}`];
     function onclick({ currentTarget }) {
       open = topic;
       amend({ topic: topic.name });
       for (const other of map.children) other.ariaPressed = String(other === currentTarget);
       list();
+      members.scrollIntoView({ block: "nearest" });
     }
     const style = { ...place, "--warmth": `${warmth(Math.max(topic.heat, COLDEST))}%` };
-    const attributes = { style, onclick, title: `${topic.name}\n${facts}`, "aria-pressed": String(topic === open) };
-    return h("button.tile", attributes, h("b", topic.name), h("span", facts));
+    const attributes = { style, onclick, title: [topic.name, ...facts].join("\n"), "aria-pressed": String(topic === open) };
+    return h("button.tile", attributes, h("b", topic.name), facts.map((fact) => h("span", fact)));
   }
 
   const map = fitted(h("div.treemap"), (width) => {

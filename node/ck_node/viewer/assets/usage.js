@@ -15,7 +15,7 @@ const STATES = [
 const TOKENS = [
   { key: "input", name: "input", colour: "var(--teal)" },
   { key: "cache_write", name: "cache write", colour: "var(--sky)" },
-  { key: "output", name: "output", colour: "var(--violet)" },
+  { key: "output", name: "output", colour: "var(--plum)" },
 ];
 // Often ten times the rest, so it has a plot of its own.
 const CACHE_READS = [{ key: "cache_read", name: "cache read", colour: "var(--grey)" }];

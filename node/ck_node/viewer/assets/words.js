@@ -2,13 +2,15 @@
 
 const UNITS = [["year", 365 * 86400], ["month", 30 * 86400], ["day", 86400], ["hour", 3600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en");
+const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium" });
+const moments = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
-export const number = (value) => value.toLocaleString("en");
+export const number = new Intl.NumberFormat("en").format;
 export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const spoken = (name) => name.replaceAll("_", " ");
-export const day = (at) => new Date(at).toLocaleDateString("en-GB", { dateStyle: "medium" });
-export const moment = (at) => new Date(at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const day = (at) => days.format(new Date(at));
+export const moment = (at) => moments.format(new Date(at));
 export const isoDay = (at) => d3.time.format("%Y-%m-%d")(new Date(at));
 
 export function ago(at) {
