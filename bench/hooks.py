@@ -52,6 +52,7 @@ def measure(root: Path | None = None) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
             return measure(Path(folder))
     environ, taken = environment(root), dict[str, list[float]]()
+    (log := root / "state/logs/hooks.log").unlink(missing_ok=True)
 
     def run(name: str, command: list[str], given: bytes = b"") -> bytes:
         began = time.perf_counter()
@@ -75,7 +76,6 @@ def measure(root: Path | None = None) -> dict[str, Any]:
                 run("python", [sys.executable, "-c", "pass"])
                 printed = run(name, [str(root / "state/bin/ck-hook"), "claude"], json.dumps(payload).encode())
                 assert printed or name != "start"
-    log = root / "state/logs/hooks.log"
     floor = statistics.median(taken.pop("python"))
     return {
         "thoughts": status["thoughts"]["current"],
