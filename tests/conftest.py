@@ -38,13 +38,20 @@ def node(_module_machine, tmp_path):
     return one
 
 
-@pytest.fixture(scope="session")
-def encoder_cached():
-    """For tests of meaning: the encoder is fetched once, so that daemons have it from their start."""
+@pytest.fixture(scope="session", autouse=True)
+def _encoder_problem():
+    """The encoder is fetched once, first, so that every daemon has it from its start."""
     from ck_models.encoder import Encoder
     from ck_models.runtime import ModelError
 
     try:
         Encoder.load()
     except ModelError as error:
-        pytest.skip(str(error))
+        return str(error)
+
+
+@pytest.fixture(scope="session")
+def encoder_cached(_encoder_problem):
+    """For tests of meaning."""
+    if _encoder_problem:
+        pytest.skip(_encoder_problem)
