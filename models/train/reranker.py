@@ -56,7 +56,9 @@ def examples_of(projects: Iterable[Project], cache: Cache) -> tuple[list[str], l
                 also_alone = query.split == "train" and chance.random() < WORDS_ALONE
                 for recall, given in [(whole, vector), (Recall(whole.words), None)][: 1 + also_alone]:
                     question = recall.read(query.text, given)
-                    graph = Search(recall.words, recall.vectors, project, SCOPES, project.allowed).subgraph(question, 5)
+                    graph = Search(
+                        recall.words, recall.vectors, project, SCOPES, project.allowed, recall.read
+                    ).subgraph(question, 5)
                     answers = np.array([item.number in query.answers for item in graph.items])
                     if answers.any() or (graph.items and query.split != "train"):
                         columns = describe(question, graph, lexicon)

@@ -51,7 +51,7 @@ def locomo(folder: Path) -> Iterator[Project]:
 def stages(project: Project, recall: Recall, cache: Cache, rerankers: dict[str, Reranker | None], split: str) -> Tally:
     """Whether each stage puts an answer within each depth. From `rerankers` on, abstention and diversity apply."""
     tally = defaultdict(list)
-    search = Search(recall.words, recall.vectors, project, SCOPES, project.allowed)
+    search = Search(recall.words, recall.vectors, project, SCOPES, project.allowed, recall.read)
     for query in project.queries:
         if query.split == split:
             vector = cache.embed([query.text])

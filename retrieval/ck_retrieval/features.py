@@ -28,15 +28,14 @@ EDGE_COLUMNS = (
 
 def describe(question: Question, graph: Subgraph, lexicon: Lexicon | None) -> dict[str, Column]:
     wordings = [wording(item.text) for item in graph.items]
-    authors = {author: set(tokens(author)) for author in {item.author for item in graph.items}}
-    named = {author for author, terms in authors.items() if not terms.isdisjoint(question.rarity)}
+    named = question.named(item.author for item in graph.items)
     by_named = np.array([item.author in named for item in graph.items])
     signs = dict(zip(SIGNS, np.array([each.signs for each in wordings], np.float32).T, strict=True))
     asks = question.asks()
     columns: dict[str, ArrayLike] = {
         **_searches(graph),
         **_meaning(question, graph),
-        **_coverage(question, graph, wordings, {term for author in named for term in authors[author]}, lexicon),
+        **_coverage(question, graph, wordings, set[str]().union(*named.values()), lexicon),
         **_standing(graph),
         **_dates(question, graph),
         **signs,
@@ -78,6 +77,8 @@ def _meaning(question: Question, graph: Subgraph) -> dict[str, ArrayLike]:
         "meaning": graph.meaning,
         "meaning_gap": 3 * (graph.meaning - graph.meaning.max()) * embedded,
         "meaning_rank": _rank(graph.meaning) * embedded,
+        "subject_gap": 3 * (graph.subject_meaning - graph.subject_meaning.max()) * embedded,
+        "subject_rank": _rank(graph.subject_meaning) * embedded,
         "meaning_distinct": 3 * distinct,
     }
 

@@ -3,9 +3,11 @@
 import calendar
 import re
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ck_retrieval.corpus import Vectors
+from ck_retrieval.terms import tokens
 
 MAX_QUERY_CHARACTERS = 2000
 DAY_SECONDS = 86_400
@@ -61,6 +63,18 @@ class Question:
     rarity: dict[str, float]  # of each distinct term, from 0 to 1
     vector: Vectors | None  # None when meaning is not available, and words decide alone
     now: float = 0.0  # what "yesterday" is counted from; 0 if unknown
+
+    def named(self, authors: Iterable[str]) -> dict[str, set[str]]:
+        """Those of `authors` whom the query names, each with the terms of their name."""
+        names = {author: set(tokens(author)) for author in set(authors)}
+        return {author: terms for author, terms in names.items() if not terms.isdisjoint(self.rarity)}
+
+    def subject(self, authors: Iterable[str]) -> str:
+        """The query without the names of `authors`; empty if it names none, or nothing else."""
+        names = set[str]().union(*self.named(authors).values())
+        if not names or names.issuperset(self.rarity):
+            return ""
+        return " ".join(word for word in self.text.split() if not names.issuperset(tokens(word)))
 
     def asks(self) -> dict[str, bool]:
         lowered = self.text.lower()

@@ -89,7 +89,7 @@ class Recall:
         """
         k = max(0, min(k, MAX_HITS))
         question = self.read(query, vector, now)
-        search = Search(self.words, self.vectors, corpus, scopes, allowed)
+        search = Search(self.words, self.vectors, corpus, scopes, allowed, self.read)
         graph = search.subgraph(question, k)
         ranking = Ranking([], search, graph)
         if not graph.items:

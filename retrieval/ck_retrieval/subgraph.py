@@ -4,7 +4,7 @@ Fusion is by reciprocal rank (Cormack et al., 2009), and PageRank restarts at th
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -24,6 +24,7 @@ RESCORED = 120  # rough neighbours whose stored vectors are read
 MAX_WIDENED = 4096  # word hits looked through when a filter turns most away
 FUSION_OFFSET = 20
 SEEDS = 50
+NAMED_SEEDS = 12  # kept from the search with an author's name in it
 CANDIDATES = 100
 EXPANDED_SEEDS = 24  # the best seeds, whose neighbours join
 LINKS_PER_SEED = 4
@@ -58,6 +59,7 @@ class Subgraph:
     items: list[Item]
     vectors: Vectors  # no columns when the question has no vector
     meaning: Column  # cosine to the question
+    subject_meaning: Column  # cosine to the question without the authors that it names
     fused: Column
     edges: NDArray[np.float32]  # edges[r, i, j] is 1 where j is i's RELATIONS[r]
     opens: NDArray[np.bool_]  # nothing was said before it in its conversation
@@ -81,14 +83,17 @@ class Search:
     corpus: Corpus
     scopes: Sequence[str]
     allowed: NDArray[np.bool_]
+    read: Callable[[str], Question]
 
     def subgraph(self, question: Question, k: int) -> Subgraph:
         extra = max(0, 2 * k - SEEDS)  # a long answer needs more of everything
-        seeds = Seeds(self._by_words(question.terms, LISTED + extra), self._by_meaning(question.vector, extra))
-        items: list[Item] = []
-        waiting = iter(seeds.fused)
-        while batch := list(islice(waiting, SEEDS + extra - len(items))):
-            items += self.corpus.items(batch)
+        seeds, items = self._seeds(question, extra)
+        subject = question
+        # A name draws in every greeting that holds it. Who spoke is left to the reranker, and the rest is searched for.
+        if rest := question.subject(item.author for item in items):
+            subject = self.read(rest)
+            seeds, found = self._seeds(subject, extra)
+            items = found + [item for item in items[:NAMED_SEEDS] if item not in found]
         beside = {item.number: self.corpus.beside(item) for item in items}
         reached = dict.fromkeys(self._reached(question, items, beside))
         fresh = [number for number in reached if number not in beside and self.allows(number)]
@@ -101,12 +106,21 @@ class Search:
         else:
             vectors = self.corpus.vectors(numbers)
             meaning = vectors @ question.vector
+        subject_meaning = vectors @ subject.vector if vectors.size and subject.vector is not None else meaning
         fused = np.array([seeds.fused.get(number, 0.0) for number in numbers], np.float32)
         opens = np.array([bool(item.conversation) and beside[item.number][0] is None for item in items], np.bool_)
-        return Subgraph(seeds, items, vectors, meaning, fused, _edges(items, beside, vectors), opens)
+        return Subgraph(seeds, items, vectors, meaning, subject_meaning, fused, _edges(items, beside, vectors), opens)
 
     def allows(self, number: int) -> bool:
         return 0 <= number < len(self.allowed) and bool(self.allowed[number])
+
+    def _seeds(self, question: Question, extra: int) -> tuple[Seeds, list[Item]]:
+        seeds = Seeds(self._by_words(question.terms, LISTED + extra), self._by_meaning(question.vector, extra))
+        items: list[Item] = []
+        waiting = iter(seeds.fused)
+        while batch := list(islice(waiting, SEEDS + extra - len(items))):
+            items += self.corpus.items(batch)
+        return seeds, items
 
     def _by_words(self, terms: Sequence[str], count: int) -> dict[int, float]:
         asked = 2 * count

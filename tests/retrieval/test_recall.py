@@ -177,3 +177,12 @@ def test_topics_are_named_and_have_a_centre(tmp_path, encoder):
     assert topics["database"].central == cosines.argmax()
     assert find_topics([], store) == []
     assert [topic.size for topic in find_topics([3], store)] == [1]
+
+
+def test_a_named_author_is_preferred_and_greetings_to_them_are_not(tmp_path, encoder):
+    said = [("Bob", f"Thanks, Alice! See you at {hour}, Alice.") for hour in range(80)]
+    said += [("Bob", "I adopted a kitten in the spring."), ("Alice", "I adopted a puppy in the spring.")]
+    items = [Item(n, text, "document", author) for n, (author, text) in enumerate(said)]
+    store = Store(tmp_path, items, encoder)
+    assert store.ask("What pet did Alice adopt?")[0] == 81
+    assert store.ask("What pet did Bob adopt?")[0] == 80
