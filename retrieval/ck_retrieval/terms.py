@@ -45,6 +45,7 @@ _LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are marks, which \w leaves o
 _NAME = re.compile(rf"{_LETTER}+(?:(?:[-./\\@]|::|->){_LETTER}+)*(?:\+\+|#)?")
 _WORD = re.compile(rf"{_LETTER}+")
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_PLAIN = re.compile(r"""[(*`"]*([A-Za-z][a-z]*)[)*`".,:;!?]*""")
 _FLAG = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*")
 _OPERATOR = re.compile(r"[-+*/%&|^<>=!?:~]{2,3}")
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")
@@ -72,6 +73,7 @@ def is_exact(term: str) -> bool:
 
 def drop_cached_text() -> None:
     _cached_terms.cache_clear()
+    _stem.cache_clear()
 
 
 def _terms_of(chunk: str) -> tuple[str, ...]:
@@ -80,6 +82,8 @@ def _terms_of(chunk: str) -> tuple[str, ...]:
 
 @lru_cache(CACHED_CHUNKS)
 def _cached_terms(chunk: str) -> tuple[str, ...]:
+    if plain := _PLAIN.fullmatch(chunk):  # most chunks; `_cut` gives the same, slowly
+        return () if (word := plain[1].lower()) in STOP_WORDS else (_stem(word),)
     return tuple(_cut(chunk))
 
 
@@ -114,6 +118,7 @@ def _cut_name(name: str) -> Iterator[str]:
                 yield _stem(part)
 
 
+@lru_cache(CACHED_CHUNKS // 2)
 def _stem(word: str) -> str:
     with _stemming:
         return "".join(_stemmer.analyze(_IRREGULAR.get(word, word[:MAX_TERM_CHARACTERS])))
