@@ -89,15 +89,20 @@ def hook_during_intake(full: Connection, new: Connection, text: Text, thoughts: 
 
 
 def push(writer: Connection, reader: Connection) -> Figures:
-    """From the write's acknowledgement to the end of the peer's first recall that finds it."""
-    taken = []
+    """From the write's acknowledgement until the peer counts the thought, and until its first recall has found it.
+
+    The count is polled because it is cheap: a recall that came too early would delay the one that matters.
+    """
+    searchable, recalled = [], []
     for number in range(PUSHES):
-        text = f"The service wombat{number}x keeps its ledger in the table quoll{number}x"
+        text, before = f"The service wombat{number}x keeps its ledger in the table quoll{number}x", held(reader)
         thought, began = writer.call("remember", text=text, kind="fact")["id"], time.perf_counter()
-        wait(lambda t=text, i=thought: any(hit["id"] == i for hit in reader.call("recall", query=t)["hits"]), 0)
-        taken.append((time.perf_counter() - began) * 1000)
+        wait(lambda before=before: held(reader) > before, pause=0.001)
+        searchable.append((time.perf_counter() - began) * 1000)
+        assert any(hit["id"] == thought for hit in reader.call("recall", query=text)["hits"])
+        recalled.append((time.perf_counter() - began) * 1000)
         time.sleep(0.05)
-    return spread(taken)
+    return spread(searchable) | {"with_the_first_recall": spread(recalled)}
 
 
 def idle_check(node: Connection) -> Figures:

@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 
@@ -20,3 +21,11 @@ def member(tmp_path, monkeypatch):
     yield make
     for one in made:
         one.stop()
+
+
+@pytest.fixture
+def dead_address():
+    """A port that the test holds, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"

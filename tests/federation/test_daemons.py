@@ -11,7 +11,7 @@ import pytest
 from machines import until
 
 MARKER = "zanzibar77"
-SAID = f"We will use the {MARKER} cluster for the job queue, because it already runs in production."
+SAID = f"Never deploy the {MARKER} service on a Friday."
 CONVERSATIONS = Path(__file__).parents[2] / "../shared/data/conversations"
 
 

@@ -79,10 +79,7 @@ def test_a_revoked_node_reads_and_writes_nothing_on_a_link_that_was_open(team):
     async def scenario():
         async with calling(ana.address, ben) as caller:
             assert (await caller.ask(fetch=wire.Fetch(lane=name_of(lane), ids=ids))).entries.signed
-            if not any(
-                frame.entries.signed for frame in caller.frames[:-1]
-            ):  # the circle, which this caller never lists
-                await caller.until(lambda frame: frame.entries.signed)
+            await caller.ask(check=wire.Check())  # what it was sent as a member comes before this answer
             ana.call("revoke", node="ben")
             ana.remember("Prices are stored in cents")
             caller.frames.clear()

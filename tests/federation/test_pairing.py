@@ -61,11 +61,11 @@ def test_an_invite_works_once_and_for_a_time(member):
     assert 100 < ben.sees(ana, lambda peer: peer["in_sync"])["clock_offset_seconds"] < 140
 
 
-def test_the_secret_goes_only_to_the_inviter_and_a_failed_join_can_be_repeated(member):
+def test_the_secret_goes_only_to_the_inviter_and_a_failed_join_can_be_repeated(member, dead_address):
     ana, desk, other = member("ana"), member("ana-desk"), member("oli")
     invite = read_invite(ana.call("invite")["token"])
     other.call("invite")
-    for address, cause in ((other.address, "another node answers"), (free_address(), "nothing listens")):
+    for address, cause in ((other.address, "another node answers"), (dead_address, "nothing listens")):
         with pytest.raises(CkError, match=f"cannot reach the inviter .*{cause}"):
             desk.call("join", token=replace(invite, addresses=(address,)).token)
     assert desk.address is None

@@ -11,8 +11,6 @@ from ck_retrieval.vectors import quantize
 from federation.cluster import PROJECT, found_team
 from machines import until
 
-NOBODY_LISTENS = "127.0.0.1:1"
-
 
 def write(member, texts):
     member.store.write(Draft(Space(PROJECT, ME), Statement(derived_id(text), text, at=1e9)) for text in texts)
@@ -49,12 +47,12 @@ def test_vectors_are_taken_only_from_the_same_encoder(member):
         assert one.store.vectors_of(added) == expected
 
 
-def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member):
-    hub, ana, ben = member("hub"), member("ana", advertise=[NOBODY_LISTENS]), member("ben", advertise=[NOBODY_LISTENS])
+def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member, dead_address):
+    hub, ana, ben = member("hub"), member("ana", advertise=[dead_address]), member("ben", advertise=[dead_address])
     found_team(hub, ana, ben)
     ana.remember("Exports go through a queue")
     ben.learns("Exports go through a queue")
-    peer = ben.sees(ana, lambda peer: peer["address"] and NOBODY_LISTENS in peer["problem"]["cause"])
+    peer = ben.sees(ana, lambda peer: peer["address"] and dead_address in peer["problem"]["cause"])
     assert (peer["found_by"], peer["problem"]["stage"]) == ("gossip", "dialling")
     assert hub.peers()["ana"]["dialled_by"] == "the peer"
 

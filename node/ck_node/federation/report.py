@@ -76,7 +76,7 @@ def _peer(network: Network, member: Member, circles: list[Circle]) -> Json:
 def _linked(network: Network, sync: Sync) -> Json:
     link, circles = sync.link, network.links.intake.store.circles
     spaces: dict[tuple[str, str], bool] = {}
-    for lane, agrees in sync.lanes().items():
+    for lane, agrees in sync.lanes().items() if sync.theirs is not None else ():
         if lane.space.project != CIRCLE:
             spaces[lane.space] = spaces.get(lane.space, True) and agrees
     linked = {

@@ -113,6 +113,7 @@ class Sync:
 
     def _compare(self, check: wire.Check) -> list[Lane]:
         self.theirs, self.we_are_copied = self.exchange.read_check(check), check.copied
+        self._introduce()
         if not self._matters(differing := self.differing()):
             self._intake.book.last_sync[self.link.peer] = self._intake.store.clock()
         return differing
@@ -137,7 +138,8 @@ class Sync:
 
     async def rounds(self) -> None:
         """Until the link ends."""
-        self.start_round()
+        if self.link.route.dialled:  # one round settles both sides, and two at once would double its cost
+            self.start_round()
         try:
             while await self._due.wait():
                 turn, self._turn = self._turn, 0
@@ -159,7 +161,6 @@ class Sync:
 
     async def _round(self, turn: int) -> None:
         differing = await self.check()
-        self._introduce()
         ours, theirs = self.exchange.summary(), self.theirs or {}
         for lane in differing:
             urgent = lane.space.project == CIRCLE or lane.tombstones

@@ -1,6 +1,7 @@
 """Pairing machines, and watching the links between them."""
 
 import re
+import shlex
 import sys
 import time
 from argparse import ArgumentTypeError, Namespace
@@ -45,6 +46,12 @@ def invite(terminal: Terminal, options: Namespace) -> None:
     terminal.answer(terminal.call("invite", team=options.team, seconds=options.expires), render)
 
 
+def _opting_in(project: str) -> str:
+    if project.startswith("path:"):  # it has no remote and no commit by which a copy elsewhere could be recognised
+        return f"run `ck-node init --identity {shlex.quote(project)}` in your copy of that folder"
+    return f"run `ck-node init` in your clone of {project}"
+
+
 @command(
     "join",
     GROUP,
@@ -59,10 +66,12 @@ def join(terminal: Terminal, options: Namespace) -> None:
         inviter = f"{result['inviter']['name']} ({result['inviter']['person']})"
         joined = f"Joined {result['team']} through {inviter}." if result["team"] else f"Paired with {inviter}."
         terminal.say(joined, " Memory is in sync." if result["in_sync"] else " Memory is still arriving.")
-        steps = [f"run `ck-node init` in your clone of {p['project']}" for p in result["projects"] if not p["opted_in"]]
+        steps = [_opting_in(one["project"]) for one in result["projects"] if not one["opted_in"]]
         steps += ["run `ck-node init` in each clone that should use this memory"] * (not result["projects"])
         if result["team"]:
-            steps.append(f"run `ck-node share {result['team']}` there, so that your writes reach the team too")
+            steps.append(
+                f"run `ck-node share {shlex.quote(result['team'])}` there, so that your writes reach the team too"
+            )
         terminal.say(("Next:", "bold"))
         for step in (*steps, "run `ck-node service install`, so that this node stays in sync after a restart"):
             terminal.say(step, indent=2)

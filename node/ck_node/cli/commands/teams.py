@@ -1,5 +1,6 @@
 """Teams: founding, ranks, leaving and revoking."""
 
+import shlex
 import sys
 from argparse import Namespace
 
@@ -31,7 +32,7 @@ def create(terminal: Terminal, options: Namespace) -> None:
     """Found a team, and print its recovery key."""
 
     def render(result: Json) -> None:
-        name = result["team"]
+        name = shlex.quote(result["team"])
         terminal.say(f"Created {name}. Keep its recovery key away from this machine; it is shown only now:")
         terminal.say((result["recovery_key"], "bold"), indent=2)
         terminal.say(
