@@ -28,7 +28,8 @@ HEAT_BONUS = 0.3  # for each e-fold of heat
 USE_BONUS = 0.15  # for each e-fold of uses
 MAX_USE_BONUS = 1.5  # habit breaks near ties, and never buries a clearly better answer
 
-REPEAT_SHARE = 0.8  # of a passage's terms, already in a better hit
+REPEAT_SHARE = 0.8  # of an item's terms, already in a better hit
+STAND_IN_MARGIN = 0.1  # how much less support than its passage a thought may have, and still stand for it
 
 _STAGES = ("meaning", "cover", "fused", "pagerank")
 
@@ -111,7 +112,7 @@ class Recall:
                 f"It was turned away as unrelated: its meaning scored {columns['meaning'][i]:.2f}, "
                 f"and it holds {columns['cover'][i]:.0%} of the query's words."
             )
-        for i, best in diversify(graph, odds, admitted, k, ranking._dropped):
+        for i, best in diversify(graph, odds, stages["support"], admitted, k, ranking._dropped):
             item = graph.items[i]
             scores = {"words": graph.seeds.words.get(item.number, 0.0)} | {name: stages[name][i] for name in stages}
             chance = float(1 + np.tanh(best / 2)) / 2
@@ -141,11 +142,12 @@ def _use_bonus(items: list[Item]) -> Column:
 
 
 def diversify(
-    graph: Subgraph, odds: Column, admitted: NDArray[np.bool_], k: int, dropped: dict[int, str]
+    graph: Subgraph, odds: Column, support: Column, admitted: NDArray[np.bool_], k: int, dropped: dict[int, str]
 ) -> list[tuple[int, float]]:
     """The `k` best distinct candidates, as (position, odds). `dropped` gains the reason for each that is left out.
 
-    A passage and a thought that came from it take one place, the better of their two, and the thought fills it.
+    A passage and a thought that came from it take one place, the better of their two, and the thought fills it,
+    unless the query is about something else that the passage says.
     """
     items, sources = graph.items, graph.edges[RELATIONS.index("source")]
     chosen: dict[int, float] = {}
@@ -157,18 +159,23 @@ def diversify(
         if len(chosen) >= k:
             dropped[number] = f"It was ranked {place} of {len(order)}, below the {k} asked for."
             continue
-        if items[i].kind == "evidence":
-            thoughts = [j for j in order if sources[i, j]]
-            if any(j in chosen for j in thoughts) or any(_repeats(items[i], items[j]) for j in chosen):
-                dropped[number] = "It was dropped as a repeat of a better hit."
+        kin = [j for j in order if sources[i, j]]
+        if items[i].kind != "evidence":
+            if any(j in chosen and _repeats(items[i], items[j]) for j in kin):
+                dropped[number] = "It was dropped as a repeat of a passage that answers more of the query."
                 continue
-            if thoughts:
-                dropped[number] = "It gave its place to the thought that came from it."
-                shown = thoughts[0]
+        elif any(_repeats(items[i], items[j]) for j in chosen):
+            dropped[number] = "It was dropped as a repeat of a better hit."
+            continue
+        elif stand_ins := [j for j in kin if support[j] >= support[i] - STAND_IN_MARGIN]:
+            dropped[number] = "It gave its place to the thought that came from it."
+            if any(j in chosen for j in stand_ins):
+                continue
+            shown = stand_ins[0]
         chosen[shown] = float(odds[i])
     return list(chosen.items())
 
 
-def _repeats(passage: Item, better: Item) -> bool:
-    terms = wording(passage.text).terms
+def _repeats(item: Item, better: Item) -> bool:
+    terms = wording(item.text).terms
     return len(terms & wording(better.text).terms) >= REPEAT_SHARE * len(terms)

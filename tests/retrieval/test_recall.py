@@ -112,10 +112,12 @@ def test_the_reply_to_a_matching_question_is_found(store_of):
 
 def test_a_thought_and_its_passage_take_one_place(store_of):
     thought = Item(0, "Sessions expire after an hour.", "decision", links=(("source", 1),))
-    passage = Item(1, "About the login timeout: sessions expire after an hour.", "evidence", links=(("source", 0),))
-    ranking = store_of([thought, passage]).rank("login timeout for sessions")
+    passage = Item(1, "Sessions expire after an hour. Avatars are cached on disk.", "evidence", links=(("source", 0),))
+    store = store_of([thought, passage])
+    ranking = store.rank("when do sessions expire?")
     assert [hit.item.number for hit in ranking.hits] == [0]
-    assert "place" in ranking.missed(1) or "repeat" in ranking.missed(1)
+    assert "place" in ranking.missed(1)
+    assert store.ask("where are avatars cached?") == [1]
 
 
 @pytest.mark.parametrize(("field", "value"), [("pinned", True), ("heat", 12.0), ("uses", 200)])
