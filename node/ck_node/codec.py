@@ -14,6 +14,7 @@ from ck_crdt.entries import Body, Draft, Entry, Space, about, type_of, well_form
 from ck_crdt.members import Admission
 from ck_node.errors import CkError
 from ck_node.identity import node_of
+from ck_node.priority import give_way
 from ck_node.proto import entries_pb2
 
 # Limits of the frozen envelope. Every version must agree on them, or two nodes would hold different sets for ever.
@@ -41,6 +42,7 @@ _BODIES = {
 
 
 def seal(draft: Draft, key: SigningKey) -> Entry:
+    give_way()
     kind, author = type_of(draft.body), bytes(key.verify_key)
     _, message, names = _BODIES[kind]
     quoted = tuple(dict.fromkeys(about(draft.body) + draft.quotes))
@@ -64,6 +66,7 @@ def seal(draft: Draft, key: SigningKey) -> Entry:
 
 def verify(signed: bytes) -> Entry:
     """An entry from outside. Raises BadEntry."""
+    give_way()
     if not SIGNATURE_BYTES < len(signed) <= MAX_ENTRY_BYTES:
         raise BadEntry(f"an entry must be at most {MAX_ENTRY_BYTES} bytes")
     data = signed[SIGNATURE_BYTES:]

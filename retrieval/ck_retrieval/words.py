@@ -1,5 +1,6 @@
 """The BM25 index: one tantivy index for every project, filtered by scope. It holds terms and numbers, never text."""
 
+import copy
 import json
 import math
 import threading
@@ -69,6 +70,12 @@ class WordIndex:
                     self._writer.commit()
                     self._reload()
                 self._dirty = False
+
+    def as_committed(self) -> "WordIndex":
+        """For searching only: the index as of its last commit, which never waits for another."""
+        view = copy.copy(self)
+        view._lock, view._writer, view._dirty = threading.RLock(), None, False
+        return view
 
     def search(self, query: str, scopes: Sequence[str], k: int) -> list[tuple[int, float]]:
         """The best `k` documents in any of `scopes`, as (number, BM25 score). The query has no syntax."""

@@ -71,9 +71,11 @@ class Briefing:
 
     def on_prompt(self, event: HookEvent) -> list[str]:
         project, before = event.project, self._windows.get(event.conversation)
-        self._begin(event)
+        postponed = before.started and self._store.flooded  # the news comes with the first prompt after the flood
+        if not postponed:
+            self._begin(event)
         if before.started:
-            told = self._news(event, before)
+            told = [] if postponed else self._news(event, before)
         elif not self._files.went_unanswered(event.agent, event.conversation):  # it began before the opt-in
             told = []
         else:

@@ -19,6 +19,7 @@ from ck_node.client import MAX_REQUEST_BYTES, version_key
 from ck_node.daemon.node import Node
 from ck_node.errors import CkError
 from ck_node.operations.table import Call, perform
+from ck_node.priority import urgent
 from ck_node.system import native_path
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,8 @@ class Server:
 
     def _hook(self, agent: str, payload: bytes) -> bytes:
         try:
-            return self._node.hook(agent, payload)
+            with urgent():
+                return self._node.hook(agent, payload)
         except CkError as error:
             log.warning("a hook failed: %s", error)
         except Exception:

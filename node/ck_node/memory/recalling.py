@@ -34,7 +34,8 @@ class Recaller:
 
         def attempt() -> tuple[Ranking, StoreCorpus]:
             caches, corpus = self._store.caches, StoreCorpus(self._store, projects, filters)
-            recall = Recall(caches.words, caches.vectors, self._models.encoder, self._models.reranker)
+            words = caches.words.as_committed() if strict and self._store.flooded else caches.words
+            recall = Recall(words, caches.vectors, self._models.encoder, self._models.reranker)
             now = self._store.clock()
             return recall.search(query, corpus, corpus.scopes(), corpus.mask(), k, now, vector, strict), corpus
 

@@ -12,6 +12,7 @@ from ck_crdt.merge import Change
 from ck_crdt.reconcile import Ranges, Tally
 from ck_crdt.thoughts import Setting
 from ck_node import codec
+from ck_node.priority import give_way
 from ck_node.store.database import ENTRIES, META, SUBJECTS, Batch, Database
 
 SETTINGS = bytes(32)  # a project's settings are filed as if they concerned this thought
@@ -141,6 +142,7 @@ class StoredShelf:
         moves = [(entry, -1) for entry in leaving] + [(entry, 1) for entry in change.added]
         roots: dict[Lane, Tally] = {}
         for entry, sign in moves:
+            give_way()
             lane = entry.lane
             if lane not in self._lanes:
                 self._know(lane, packed(len(self._lanes) + 1), Tally())

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY_UPDATES = 20_000  # bounds what a start after a crash replays
 INDEX_ROOM_BYTES = 1000  # free for each record, before indexes that a full disk drove into memory go back
+FLOOD_ENTRIES, FLOOD_SECONDS = 200, 1.0  # a peer's batch this large is likely to be followed by another this soon
 _ENCODING, _ENCODERS, _SCRUB = b"encoding", b"encoders", b"scrub"
 
 
@@ -46,6 +47,8 @@ class Store:
         self.before_write: list[Callable[[Write], None]] = []
         self.after_write: list[Callable[[Write], None]] = []
         self.scrubbers: list[Callable[[], None]] = []  # rewrite files outside the store that may hold forgotten text
+        self._imports = set[int]()  # their threads
+        self._flood_until = 0.0
         self.version = 0  # rises with every write
         self.database = Database(home.store)
         self.records = Records(self.database)
@@ -60,6 +63,19 @@ class Store:
     @property
     def circles(self) -> Mapping[str, Circle]:
         return self.replica.circles
+
+    @property
+    def flooded(self) -> bool:
+        """Whether a long import or sync is under way. Hooks then go by what was indexed before, and do not catch up."""
+        return bool(self._imports) or time.monotonic() < self._flood_until
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        self._imports.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self._imports.discard(threading.get_ident())
 
     def table(self, name: str) -> Table:
         return Table(self.database, name)
@@ -118,6 +134,8 @@ class Store:
             self.replica.adopt(change)
             self.caches.apply(updates)
             self.version += 1
+            if source and len(change.added) >= FLOOD_ENTRIES:
+                self._flood_until = time.monotonic() + FLOOD_SECONDS
             for learn_of in self.after_write:
                 try:
                     learn_of(write)

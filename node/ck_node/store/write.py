@@ -9,6 +9,7 @@ from ck_crdt.entries import Entry
 from ck_crdt.merge import Change
 from ck_crdt.thoughts import Statement, thought_id
 from ck_crdt.view import view
+from ck_node.priority import give_way
 from ck_node.store.caches import Update
 from ck_node.store.database import Batch
 from ck_node.store.records import Record, Records, Stored, describe
@@ -93,6 +94,7 @@ class Write:
         numbers = {key: self.shelf.assign(*key, self.batch) for key in sorted(touched)}
         self.load(list(numbers.values()))
         for (project, thought_hash), number in numbers.items():
+            give_way()
             thought = view(thought_hash, self.shelf.staged(project, thought_hash, self.batch), circles)
             stored = self.edit(number)
             if not thought.statements:
