@@ -80,9 +80,13 @@ class Projects:
     def _read_settings(self, project: str) -> dict[str, Setting]:
         entries = self._store.shelf.concerning(project, SETTINGS)
         devices = self._store.circles[ME].members
-        self._mine |= {(project, getattr(e.body, "name", "")) for e in entries if e.author in devices}
+        mine = latest_settings(entry for entry in entries if entry.author in devices)
+        others = {key for key in self._mine if key[0] != project}
+        self._mine = others | {(project, name) for name, setting in mine.items() if setting.value}
         # Only my own devices may say where my writes go.
-        return latest_settings(e for e in entries if e.space.audience == ME or getattr(e.body, "name", "") != AUDIENCE)
+        found = latest_settings(e for e in entries if e.space.audience == ME or getattr(e.body, "name", "") != AUDIENCE)
+        # The root commit decides whether a teammate's link is followed, so what I saw myself comes first.
+        return found | {name: setting for name, setting in mine.items() if name == ROOT_COMMIT}
 
     def _learn(self, write: Write) -> None:
         self.versions.update(write.projects)
@@ -114,7 +118,7 @@ class Projects:
             if name.startswith(ALIAS) and setting.value
         ]
         for member in ids:  # grows while it is read
-            for link in sorted(link for link in links if member in link and GLOBAL not in link):
+            for link in sorted(link for link in links if member in link and not {GLOBAL, CIRCLE} & set(link)):
                 other = link[link[0] == member]
                 if other not in ids and (self._linked_by_me(*link) or self._safe_to_read(member, other)):
                     ids.append(other)

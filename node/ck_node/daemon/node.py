@@ -85,7 +85,7 @@ class Node:
         self.on_reset.append(self.agents.telemetry.clear)
         self.on_reset += [self.claims.clear, self.staleness.clear, self.conversations.clear, self.distiller.queue.clear]
         self.services: list[Service] = [
-            Salvager(store),  # first, and before any request is served
+            Salvager(store, self.forgetter.sweep),  # first, and before any request is served
             self.metrics,
             self.agents,
             self.models.worker,

@@ -70,6 +70,7 @@ class Capturer:
     ) -> None:
         """Safe to repeat: a turn is marked as read only after all that came from it is stored."""
         with self._lock:
+            header = replace(header, branch=clean(header.branch), commit=clean(header.commit))
             events = [self._redacted(event) for event in events]
             for preview in () if dry_run else self.previews:
                 preview(project, header, events)
@@ -130,7 +131,7 @@ class Capturer:
         refused: set[bytes] = set()
         for finding in extraction.findings:
             spans = [span for at, i in finding.spans if at in by_id for span in evidence.spans_of(by_id[at], [i])]
-            if self._forgetter.covers(spans) or self._forgetter.quotes_forgotten(project.ids, finding.text):
+            if self._forgetter.covers(spans) or self._repeats_forgotten(project, finding):
                 refused.update(spans)
                 continue
             audience = default_audience(project, finding.text)
@@ -143,14 +144,21 @@ class Capturer:
             result.thoughts += outcome.new
             result.replaced += len(outcome.replaced)
 
-        passages = [
-            (passage, _speaker(passage.turn, passage.first, header, person))
-            for passage in (extraction.passages if chosen.evidence else ())
-            if refused.isdisjoint(spans := evidence.passage_spans(passage))
-            and not self._forgetter.refuses_passage(project.ids, passage.text, spans)
-        ]
-        evidence.keep(self._store, project.id, passages, self._models.vectors([p.text for p, _ in passages]))
+        found = extraction.passages if chosen.evidence else []
+        vectors = self._models.vectors([passage.text for passage in found])
+        with self._store.lock:  # or a forget between the check and the write would miss them
+            passages = [
+                (passage, _speaker(passage.turn, passage.first, header, person))
+                for passage in found
+                if refused.isdisjoint(spans := evidence.passage_spans(passage))
+                and not self._forgetter.refuses_passage(project.ids, passage.text, spans, passage.turn.at)
+            ]
+            evidence.keep(self._store, project.id, passages, vectors)
         evidence.connect(self._store, project.id, header.conversation, sources, len(passages) + 200)
+
+    def _repeats_forgotten(self, project: Project, finding: Finding) -> bool:
+        texts = finding.text, *(words for relation, words in finding.reasons if relation == "because")
+        return any(self._forgetter.quotes_forgotten(project.ids, text, finding.turn.at) for text in texts)
 
     def _close_tasks(self, project: Project, header: Header, turns: list[Turn]) -> None:
         known = self._store.shelf.projects

@@ -65,7 +65,7 @@ def connect(store: Store, project: str, conversation: str, sources: Mapping[byte
 
 
 def drop(write: Write, number: int) -> Record | None:
-    if not (stored := write.edit(number)):
+    if not (stored := write.edit(number)) or stored.record.kind != EVIDENCE:
         return None
     write.delete(number)
     write.shelf.release(write.shelf.project_names[stored.record.project], stored.record.id, write.batch)
@@ -81,6 +81,7 @@ def bound(store: Store, limit: int) -> int:
     oldest = numbers[np.argsort(catalog.columns["at"][numbers], kind="stable")[: len(numbers) - limit]].tolist()
     for start in range(0, len(oldest), 500):
         with store.writing(sync=False) as write:
+            write.needs_scrub = not limit  # evidence was turned off, and must leave the files too
             for number in oldest[start : start + 500]:
                 drop(write, number)
     return len(oldest)

@@ -2,26 +2,26 @@
 
 import re
 import secrets
+import time
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ck_crdt.drafts import forgetting
-from ck_crdt.entries import ME, Draft, Entry
-from ck_crdt.thoughts import Tombstone, thought_id
+from ck_crdt.entries import GLOBAL, LOCAL, ME, Draft, Entry
+from ck_crdt.thoughts import Tombstone, derived_id, thought_id
 from ck_node.memory import evidence
+from ck_node.memory.wordings import Wordings, words_of
 from ck_node.projects import Projects
 from ck_node.store.records import EVIDENCE, SOURCE, Record
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 from ck_node.worker import Worker
 
+__all__ = ["QUOTED_FROM_SHARE", "Forgetter", "words_of"]
+
+FOLLOW_AFTER_SECONDS = 5  # for the rest of a sync to arrive
 QUOTED_FROM_SHARE = 0.8  # of a thought's word pairs, found in a passage
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
-
-
-def words_of(text: str) -> str:
-    """Text without case, markup or spacing, for finding it inside other text."""
-    return " " + " ".join(re.findall(r"[^\W_]+", text.casefold())) + " "
 
 
 class Forgetter:
@@ -31,9 +31,12 @@ class Forgetter:
         self._store, self._projects = store, projects
         self._forgotten = store.table("forgotten")  # hashes only: thought ids with their projects, and source spans
         self.notices = store.table("forget notices")  # my thoughts that someone else forgot
-        self.worker = Worker("scrub", store.scrub)
+        self._wordings = Wordings(store, self._forgotten)
+        self._unfollowed = store.table("unfollowed")  # by the id of a tombstone of my other devices: what it names
+        self._follow_at = time.monotonic() + FOLLOW_AFTER_SECONDS
+        self.worker = Worker("scrub", self._work)
         store.before_write.append(self._erase)
-        store.after_write.append(self._follow)
+        store.after_write.append(self._notice)
 
     def forget(self, projects: Sequence[str], thoughts: Iterable[bytes]) -> list[Entry]:
         """Returns the entries that this node's tombstones cannot reach. `Store.scrub` then cleans the files."""
@@ -54,23 +57,58 @@ class Forgetter:
         with self._store.writing() as write:
             self._drop(write, numbers)
 
+    def forget_conversation(self, conversation: str) -> None:
+        self._forgotten.put(_conversation_key(conversation), True)
+
+    def is_forgotten_conversation(self, conversation: str) -> bool:
+        return bool(self._forgotten.get(_conversation_key(conversation)))
+
+    def sweep(self) -> None:
+        """Drop the passages that a backup brought back."""
+        names, numbers = self._store.shelf.project_names, self._store.caches.catalog.numbers(kinds=[EVIDENCE])
+        self.forget_passages(
+            [
+                stored.number
+                for stored in self._store.records.each(numbers)
+                if self.refuses_passage(
+                    [names[stored.record.project]], stored.record.text, stored.record.spans, stored.record.at
+                )
+            ]
+        )
+
     def is_forgotten(self, projects: Sequence[str], thought: bytes) -> bool:
-        return not set(projects).isdisjoint(self._forgotten.get(thought.hex(), ()))
+        return not {*projects, GLOBAL}.isdisjoint(self._forgotten.get(thought.hex(), ()))
+
+    def rewords_forgotten(self, projects: Sequence[str], text: str) -> bool:
+        """Whether a text is a forgotten thought but for case, markup or punctuation."""
+        return self._wordings.is_one({*projects, GLOBAL}, text)
 
     def covers(self, spans: Iterable[bytes]) -> bool:
         """Whether any of these sentences was the source of something forgotten."""
         return any(self._forgotten.get(span.hex()) for span in spans)
 
-    def quotes_forgotten(self, projects: Sequence[str], text: str) -> bool:
-        """Whether a text, or a sentence of it, is a forgotten thought."""
-        return any(self.is_forgotten(projects, thought_id(part)) for part in {text, *_SENTENCE_END.split(text)})
+    def quotes_forgotten(self, projects: Sequence[str], text: str, said_at: float = 0.0) -> bool:
+        """Whether a text, or a sentence of it, is a forgotten thought, or if said before the forget, holds one."""
+        return self._wordings.holds_one({*projects, GLOBAL}, text, said_at) or any(
+            self.is_forgotten(projects, thought_id(part)) or self.rewords_forgotten(projects, part)
+            for part in {text, *_SENTENCE_END.split(text)}
+        )
 
     def _erase(self, write: Write) -> None:
         circles, own = {**self._store.circles, **write.change.circles}, self._store.own
+        noted: dict[str, set[str]] = {}
         for entry in write.change.added:
-            if isinstance(entry.body, Tombstone) and circles[entry.space.audience].reaches(entry.author, own):
-                key = entry.body.thought.hex()
-                self._forgotten.put(key, sorted({*self._forgotten.get(key, ()), entry.space.project}), write.batch)
+            if not (isinstance(entry.body, Tombstone) and entry.lane.tombstones):
+                continue
+            project, thought = entry.space.project, entry.body.thought
+            # A teammate's forget does not reach what I say, but my old export must not state their words as mine.
+            gone = not write.edit(write.shelf.assign(project, thought, write.batch))
+            if gone or circles[entry.space.audience].reaches(entry.author, own):
+                noted.setdefault(thought.hex(), set(self._forgotten.get(thought.hex(), ()))).add(project)
+            if write.source and entry.author in circles[ME].members:
+                self._unfollowed.put(entry.id.hex(), [project, thought.hex()], write.batch)
+        for key, projects in noted.items():
+            self._forgotten.put(key, sorted(projects), write.batch)
         for entry, tombstone in write.change.erased:
             circle = circles[entry.space.audience]
             mine = circle.same_person(own, entry.author) and not circle.same_person(own, tombstone.author)
@@ -80,6 +118,7 @@ class Forgetter:
                 self.notices.put(entry.about[0].hex(), notice, write.batch)
         if write.erased:
             records = [erased.record for erased in write.erased]
+            self._wordings.note(write)
             for span in (span for record in records for span in record.spans):
                 self._forgotten.put(span.hex(), True, write.batch)
             sources = [link.number for record in records for link in record.links if link.relation == SOURCE]
@@ -105,26 +144,45 @@ class Forgetter:
                 # Its own mark, so that reading it again is refused while the other thoughts from it can be found anew.
                 self._forgotten.put(_passage_key(record.text), True, write.batch)
 
-    def refuses_passage(self, projects: Sequence[str], text: str, spans: Iterable[bytes]) -> bool:
-        return (
-            bool(self._forgotten.get(_passage_key(text))) or self.covers(spans) or self.quotes_forgotten(projects, text)
-        )
+    def refuses_passage(self, projects: Sequence[str], text: str, spans: Iterable[bytes], said_at: float = 0.0) -> bool:
+        marked = self._forgotten.get(_passage_key(text))
+        return bool(marked) or self.covers(spans) or self.quotes_forgotten(projects, text, said_at)
 
-    def _follow(self, write: Write) -> None:
-        """What I forgot on another device goes from the spaces that only this one wrote it to."""
-        drafts: list[Draft] = []
-        for entry in write.change.added if write.source else ():
-            if isinstance(entry.body, Tombstone) and self._is_mine(entry):
-                held = self._store.concerning(self._projects.named(entry.space.project).ids, entry.body.thought)
-                left = [e for e in held if e.author == self._store.own and entry.id not in e.after]
-                drafts += self._tombstones(entry.body.thought, left)[0]
-        if drafts:
-            self._store.write(drafts)
-        if write.needs_scrub or write.change.erased:
+    def _notice(self, write: Write) -> None:
+        mine = self._store.circles[ME].members if write.source else ()
+        arrived = [entry for entry in write.change.added if entry.lane.tombstones and entry.author in mine]
+        for entry in arrived:
+            if isinstance(entry.body, Tombstone):
+                self._follow(entry.space.project, entry.body.thought, entry.id, only_local=True)
+                self._follow_at = time.monotonic() + FOLLOW_AFTER_SECONDS
+        if arrived or write.needs_scrub or write.change.erased:
             self.worker.wake()
 
-    def _is_mine(self, tombstone: Entry) -> bool:
-        return tombstone.author in self._store.circles[ME].members
+    def _work(self) -> float | None:
+        self._store.scrub()
+        for tombstone, (project, thought) in list(self._unfollowed.items()):
+            with self._store.lock:
+                if (wait := self._follow_at - time.monotonic()) > 0:
+                    return wait
+                self._follow(project, bytes.fromhex(thought), bytes.fromhex(tombstone))
+            self._unfollowed.put(tombstone, None, sync=False)
+        return None
+
+    def _follow(self, project: str, thought: bytes, tombstone: bytes, only_local: bool = False) -> None:
+        """What I forgot on another device goes from the spaces that only this one wrote it to.
+
+        A shared space waits for the rest of the sync. The other device may have forgotten it there too and then
+        remembered it again, and a tombstone of this one would erase that.
+        """
+        held = self._store.concerning(self._projects.named(project).ids, thought)
+        remembered = {entry.space for entry in held if tombstone in entry.after}
+        left = [entry for entry in held if entry.author == self._store.own and entry.space not in remembered]
+        if drafts := self._tombstones(thought, (e for e in left if e.space.audience == LOCAL or not only_local))[0]:
+            self._store.write(drafts)
+
+
+def _conversation_key(conversation: str) -> str:
+    return "s" + derived_id(conversation).hex()
 
 
 def _passage_key(text: str) -> str:

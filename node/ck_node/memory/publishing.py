@@ -1,13 +1,15 @@
 """Publishing to a team what so far went to `me`: for `share --existing`, and from the review queue."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
+from ck_crdt.drafts import ending
 from ck_crdt.entries import ME, Draft, Space
 from ck_crdt.thoughts import Act, Reason, Replacement, Statement, derived_id, thought_id
 from ck_crdt.view import Signed, Thought
 from ck_node.memory.capturing import AWAITS_REVIEW
 from ck_node.memory.forgetting import Forgetter
-from ck_node.memory.stating import KEPT, is_personal
+from ck_node.memory.stating import KEPT, is_personal, reason_for
 from ck_node.projects import Project
 from ck_node.store.store import Store
 from ck_node.store.write import Write
@@ -37,7 +39,9 @@ class Publisher:
         for entry in write.change.added:
             if isinstance(entry.body, Statement) and entry.space.audience == ME and awaits_review(entry.body):
                 self._queue.put(
-                    _key(entry.space.project, entry.about[0]), entry.body.details[AWAITS_REVIEW], write.batch
+                    _key(entry.space.project, thought_id(entry.body.text)),
+                    entry.body.details[AWAITS_REVIEW],
+                    write.batch,
                 )
 
     def queue(self, project: Project) -> Iterator[tuple[Thought, str]]:
@@ -45,7 +49,8 @@ class Publisher:
         for member in project.ids:
             for key, team in self._queue.items(prefix := _key(member, b"")):
                 thought = self._store.thought(project.ids, bytes.fromhex(key.removeprefix(prefix)))
-                if thought.current and not thought.marked("archive") and team not in thought.audiences:
+                waits = thought.current and team in self._store.circles and team not in thought.audiences
+                if waits and self._statements(project, thought, team, awaits_review):
                     yield thought, team
 
     def dequeue(self, project: Project, thoughts: Collection[bytes]) -> None:
@@ -71,6 +76,11 @@ class Publisher:
             for one in stranded:
                 del successors[one]
         return list(successors)
+
+    def reasons(self, project: Project, thought: Thought, team: str, chooses: Chooses = is_for_teams) -> list[Reason]:
+        """Those whose words would be published with a thought."""
+        told = self._statements(project, thought, team, chooses)
+        return [act.body for act in thought.reasons if act.body.words and _may_follow(act, told, lambda _: False)]
 
     def _statements(self, project: Project, thought: Thought, team: str, chooses: Chooses) -> list[Signed[Statement]]:
         if thought.marked("archive") or any(KEPT in said.body.details for said in thought.statements):
@@ -100,22 +110,40 @@ class Publisher:
         for start in range(0, len(thoughts), WRITTEN_AT_ONCE):
             drafts = []
             for thought in (self._store.thought(project.ids, one) for one in thoughts[start : start + WRITTEN_AT_ONCE]):
-                acts = [a for a in thought.acts if team not in a.audiences and _may_follow(a, thought, team_knows)]
-                for signed in (*self._statements(project, thought, team, chooses), *acts):
+                statements = self._statements(project, thought, team, chooses)
+                told = [*statements, *(said for said in thought.statements if team in said.audiences)]
+                acts = [a for a in thought.acts if team not in a.audiences and _may_follow(a, told, team_knows)]
+                drafts += self._bridges(project, thought, team, team_knows) if statements else []
+                for signed in (*statements, *acts) if told else ():
                     entry = signed.entries[0]
                     drafts.append(Draft(Space(entry.space.project, team), signed.body, entry.after))
             self._store.write(drafts)
             progress(min(start + WRITTEN_AT_ONCE, len(thoughts)), len(thoughts))
 
+    def _bridges(self, project: Project, last: Thought, team: str, team_knows: Callable[[bytes], bool]) -> list[Draft]:
+        """End what the team holds and `last` replaced by way of thoughts that the team never gets."""
+        drafts, waiting, seen = list[Draft](), [last], {last.id}
+        for thought in waiting:  # grows while it is read
+            for act in (act for act in thought.replaces if act.body.thought not in seen):
+                seen.add((older := self._store.thought(project.ids, act.body.thought)).id)
+                if not team_knows(older.id):
+                    waiting.append(older)
+                elif thought is not last and ME in act.audiences:
+                    ended = [said for said in older.statements if said.body.id in act.body.ends]
+                    bridge = replace(act.body, id=derived_id(act.body.id, last.id), by=last.id)
+                    drafts += [draft for draft in ending(bridge, ended, [team]) if draft.space.audience == team]
+        return drafts
 
-def _may_follow(act: Signed[Act], thought: Thought, team_knows: Callable[[bytes], bool]) -> bool:
-    """An act goes along only if the team may see all that it refers to."""
+
+def _may_follow(act: Signed[Act], told: list[Signed[Statement]], team_knows: Callable[[bytes], bool]) -> bool:
+    """An act goes along only if the team may see all that it refers to. Words go with the statement that gave them."""
     body = act.body
     if ME not in act.audiences:
         return False
     if isinstance(body, Reason):
-        own_words = body.source == thought.id and body.target == thought_id(body.words)
-        return own_words or (team_knows(body.source) and team_knows(body.target))
+        return (team_knows(body.source) and team_knows(body.target)) or any(
+            body.id == reason_for(said.body, body.relation, body.words).id for said in told
+        )
     return not isinstance(body, Replacement) or all(team_knows(end) for end in (body.thought, body.by) if end)
 
 

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ck_crdt.drafts import ending, known_tombstones, linking, spaces
-from ck_crdt.entries import ME, Draft, Entry, Space, narrowest
+from ck_crdt.drafts import ending, known_tombstones, linking, meeting, spaces
+from ck_crdt.entries import LOCAL, ME, Draft, Entry, Space, narrowest
 from ck_crdt.thoughts import Reason, Replacement, Statement, derived_id, normalise, thought_id
 from ck_crdt.view import Signed, Thought
 from ck_extraction.redaction import redact
@@ -97,12 +97,19 @@ class Stater:
         verdicts = [] if thought.current else self._judge(project, statement, vectors.get(thought.id), saying.replaces)
 
         reasons = [(relation, words) for relation, said in saying.reasons if (words := clean(said))]
-        if statement.captured and (same := _restated(verdicts, saying.audience)):
-            statement, thought, verdicts = replace(statement, text=same.text), same, []
-            if any(said.body.id == statement.id for said in same.statements):
-                return Outcome(same.id)
+        audience = saying.audience
+        if statement.captured:
+            repeated = [other for other, relation in verdicts if relation == "restates"]
+            for earlier in (self._store.thought(project.readable, thought.id), *repeated):
+                audience = _as_kept(earlier, audience)
+            if same := _visible(repeated, audience):
+                statement, thought, verdicts = replace(statement, text=same.text), same, []
+                if any(said.body.id == statement.id for said in same.statements):
+                    return Outcome(same.id)
         outcome = Outcome(thought.id, new=not thought.statements)
-        space = Space(project.id, saying.audience)
+        overtaken, informed = self._overtaken(statement, thought, verdicts)
+        # To those who cannot hear of its end, an old choice would look current.
+        (space,) = meeting([Space(project.id, audience)], informed)
 
         def after(*thoughts: bytes) -> tuple[bytes, ...]:
             entries = (e for one in thoughts for e in self._store.concerning(project.ids, one))
@@ -115,18 +122,41 @@ class Stater:
             for reason in (reason_for(statement, *given) for given in reasons)
             if reason.source != reason.target
         ]
-        for old in saying.replaces:
-            if old.id != thought.id:
-                drafts += self._replace(old, old.standing, thought.id, {space.audience}, statement, judged=False)
-                outcome.replaced.append(old)
-        for later in (r.body for r in thought.replaced_by if r.body.at > statement.at and statement.captured):
-            # An old transcript never revives an old choice.
-            audiences = self._store.thought(project.ids, later.by).audiences if later.by else ()
-            drafts += ending(later, [said], audiences)
+        for old in (old for old in saying.replaces if old.id != thought.id):
+            if old.current or all(earlier.body.by != thought.id for earlier in old.replaced_by):
+                # Replacing what was already replaced is a conflict with its other successor.
+                act = _replacement(old.id, thought.id, statement, judged=False)
+                drafts += ending(act, old.standing or old.statements, {space.audience})
+            outcome.replaced.append(old)
+        if overtaken:
+            drafts += ending(overtaken, [said], informed)
         for other, relation in verdicts:
-            drafts += self._consolidate(said, other, relation, after(thought.id, other.id), outcome)
+            if not (overtaken and relation == "replaces" and self._said_after(other, statement)):
+                drafts += self._consolidate(said, other, relation, after(thought.id, other.id), outcome)
         self._store.merge([entry, *self._store.seal(drafts)], vectors)
         return outcome
+
+    def _said_after(self, other: Thought, statement: Statement) -> list[Statement]:
+        """What was not captured is said now, after all that is known. A teammate's clock may be far ahead."""
+        now = self._store.clock()
+        later = (said for said in other.standing if statement.captured and said.body.at > statement.at)
+        return [said.body for said in later if said.body.at <= now or self.is_mine(said)]
+
+    def _overtaken(
+        self, statement: Statement, thought: Thought, verdicts: list[tuple[Thought, str]]
+    ) -> tuple[Replacement | None, set[str]]:
+        """An old transcript never revives an old choice: the act that ends it at once, and who may hear of that.
+
+        There is only one, since two would set their successors in conflict.
+        """
+        for later in thought.replaced_by if statement.captured else ():
+            if later.body.at > statement.at:
+                return later.body, later.audiences
+        for other, relation in verdicts:
+            for cause in self._said_after(other, statement) if relation == "replaces" else ():
+                if _outranks(cause, statement):
+                    return _replacement(thought.id, other.id, cause, judged=True), other.audiences
+        return None, set()
 
     def _judge(
         self, project: Project, statement: Statement, vector: bytes | None, named: Sequence[Thought]
@@ -137,7 +167,7 @@ class Stater:
         ids = [other for other in self.neighbours(project, statement.text, vector) if other not in skipped]
         others = [thought for other in ids if (thought := self._store.thought(project.ids, other)).current]
         pairs = [
-            (other.text, statement.text) if _last_said(other) <= statement.at else (statement.text, other.text)
+            (statement.text, other.text) if self._said_after(other, statement) else (other.text, statement.text)
             for other in others
         ]
         verdicts = self._models.judge.compare(pairs) if pairs else []
@@ -159,7 +189,7 @@ class Stater:
         self, said: Signed[Statement], other: Thought, relation: str, after: tuple[bytes, ...], outcome: Outcome
     ) -> list[Draft]:
         """Direction follows when things were said, not when they were captured."""
-        statement, thought, newer = said.body, outcome.id, _last_said(other) <= said.body.at
+        statement, thought, newer = said.body, outcome.id, not self._said_after(other, said.body)
 
         def link(name: str, words: str = "") -> list[Draft]:
             ends = (thought, other.id) if newer else (other.id, thought)
@@ -169,31 +199,18 @@ class Stater:
         if relation != "replaces":
             outcome.related.append(other)
             return link("refines") if relation == "refines" else link("relates", RESTATES * (relation == "restates"))
-        if not newer and _outranks(other.lead.body, statement):
-            return self._replace(Thought(thought), [said], other.id, other.audiences, other.lead.body, judged=True)
         mine = [s for s in other.standing if newer and self.is_mine(s) and _outranks(statement, s.body)]
-        drafts = self._replace(other, mine, thought, said.audiences, statement, judged=True)
+        drafts = ending(_replacement(other.id, thought, statement, judged=True), mine, said.audiences)
         if len(mine) == len(other.standing):
             outcome.replaced.append(other)
             return drafts
         outcome.contradicts.append(other)
         return drafts + link("contradicts")
 
-    def _replace(
-        self,
-        old: Thought,
-        statements: Sequence[Signed[Statement]],
-        by: bytes,
-        audiences: set[str],
-        cause: Statement,
-        judged: bool,
-    ) -> list[Draft]:
-        act = derived_id(cause.id, "replaces", old.id) if cause.captured else secrets.token_bytes(16)
-        return ending(Replacement(act, old.id, (), by, cause.at, judged, cause.conversation), statements, audiences)
 
-
-def _last_said(thought: Thought) -> float:
-    return thought.standing[-1].body.at
+def _replacement(old: bytes, by: bytes, cause: Statement, judged: bool) -> Replacement:
+    act = derived_id(cause.id, "replaces", old) if cause.captured else secrets.token_bytes(16)
+    return Replacement(act, old, (), by, cause.at, judged, cause.conversation)
 
 
 def _outranks(newer: Statement, older: Statement) -> bool:
@@ -201,13 +218,14 @@ def _outranks(newer: Statement, older: Statement) -> bool:
     return newer.by_user or not newer.captured or not older.by_user
 
 
-def _restated(verdicts: list[tuple[Thought, str]], audience: str) -> Thought | None:
-    """The thought that a captured statement says again, if its audience may already see that wording."""
-    return next(
-        (
-            other
-            for other, relation in verdicts
-            if relation == "restates" and any(narrowest(audience, held) == audience for held in other.audiences)
-        ),
-        None,
-    )
+def _as_kept(earlier: Thought, audience: str) -> str:
+    """What was kept private is often also said aloud, in asking an agent to keep it. Its capture goes no further."""
+    if earlier.audiences == {LOCAL}:
+        return LOCAL
+    kept = audience not in earlier.audiences and any(KEPT in said.body.details for said in earlier.statements)
+    return narrowest(audience, ME) if kept else audience
+
+
+def _visible(thoughts: list[Thought], audience: str) -> Thought | None:
+    """The first whose wording an audience may already see."""
+    return next((one for one in thoughts if any(narrowest(audience, held) == audience for held in one.audiences)), None)

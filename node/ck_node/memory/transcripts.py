@@ -17,6 +17,7 @@ from ck_extraction.readers.speech import spoken
 from ck_node import settings
 from ck_node.errors import CkError
 from ck_node.memory.capturing import Captured, Capturer
+from ck_node.memory.stating import clean
 from ck_node.projects import Project, Projects
 from ck_node.store.database import Batch
 from ck_node.store.store import Store
@@ -79,7 +80,8 @@ class Transcripts:
             if dry_run:
                 continue
             batch = Batch()
-            self._cursors.put(key, chunk.cursor, batch)
+            cursor = chunk.cursor.replace(header.branch, clean(header.branch))  # the only free text that it holds
+            self._cursors.put(key, cursor, batch)
             self._state.put("last", self._store.clock(), batch)
             if chunk.skipped:
                 skipped = [*self._state.get("skipped", ()), *(f"{path.name}: {why}" for why in chunk.skipped)]
@@ -147,7 +149,8 @@ class Transcripts:
             if job.due <= time.time() and not self.worker.stopping.is_set():
                 self._run(job)
         waits = [job.due - time.time() for job in list(self._jobs.values())]
-        return max(0.0, min(*waits, settings.load(self._store.home).tick_seconds, self._next_scan - time.monotonic()))
+        period = max(1, settings.load(self._store.home).tick_seconds)
+        return max(0.0, min(*waits, period, self._next_scan - time.monotonic()))
 
     def _drain_spool(self) -> None:
         for path in self._store.home.spool.glob("*.json"):

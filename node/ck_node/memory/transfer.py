@@ -126,13 +126,13 @@ class Importer:
         for line, draft in planned:
             if not well_formed(draft.body, about(draft.body)) or len(repr(draft.body).encode()) > MAX_ENTRY_BYTES // 2:
                 raise BadImport(path, line, "it is empty, too long, or has a time or confidence out of range")
-        result = Imports()
+        result, left_out = Imports(), set[bytes]()
         for start in range(0, len(planned), WRITTEN_AT_ONCE):
-            self._write(project, [draft for _, draft in planned[start : start + WRITTEN_AT_ONCE]], result)
+            self._write(project, [draft for _, draft in planned[start : start + WRITTEN_AT_ONCE]], result, left_out)
             progress(min(start + WRITTEN_AT_ONCE, len(planned)), len(planned))
         return result
 
-    def _write(self, project: Project, drafts: list[Draft], result: Imports) -> None:
+    def _write(self, project: Project, drafts: list[Draft], result: Imports, left_out: set[bytes]) -> None:
         new: dict[tuple[bytes, Space], Draft] = {}
         for draft in drafts:
             body, quoted = draft.body, (*about(draft.body), *draft.quotes)
@@ -142,8 +142,13 @@ class Importer:
             subject = body.thought if isinstance(body, Replacement | Mark) else quoted[0]
             if any(getattr(entry.body, "id", b"") == body.id for entry in self._store.concerning(project.ids, subject)):
                 continue
-            if any(self._forgetter.is_forgotten(project.ids, thought) for thought in (subject, *quoted)):
+            if any(self._forgetter.is_forgotten(project.ids, thought) for thought in (subject, *quoted)) or (
+                isinstance(body, Statement) and self._forgetter.rewords_forgotten(project.ids, body.text)
+            ):
+                left_out |= {subject} if stated else set()
                 result.forgotten += stated
+            elif subject in left_out:  # a reason or a mark of it
+                continue
             else:
                 new[body.id + subject, draft.space] = draft
         texts = [draft.body.text for draft in new.values() if isinstance(draft.body, Statement)]
@@ -186,12 +191,12 @@ class Importer:
         for line, row in imported.records:
             try:
                 if row["type"] == "thought":
-                    for said in _rows(row["statements"]):
+                    for said in _rows(row.get("statements")):
                         original = _body(Statement, said | {"text": row.get("text")})
                         statement = cleaned(original)
                         renamed[thought_id(original.text)] = thought_id(statement.text)
                         quotes = _typed("quotes", "tuple[bytes]", said.get("quotes", []))
-                        yield line, Draft(_space(project, said), statement, quotes=_ids(quotes))
+                        yield line, Draft(_space(project, said, statement.text), statement, quotes=_ids(quotes))
                 elif row["type"] in _ACTS:
                     acts.append((line, _space(project, row), _body(_ACTS[row["type"]], row)))
                 else:
@@ -221,8 +226,11 @@ def _ids(ids: tuple[bytes, ...]) -> tuple[bytes, ...]:
     return ids
 
 
-def _space(project: Project, row: Json) -> Space:
-    return Space(project.id, row["audience"] if row.get("audience") in (LOCAL, ME) else project.audience)
+def _space(project: Project, row: Json, text: str = "") -> Space:
+    """Never wider than the row was, nor than the project's own writes."""
+    if row.get("audience") in (LOCAL, ME):
+        return Space(project.id, narrowest(row["audience"], project.audience))
+    return Space(project.id, project.audience if row.get("audience") == TEAM else default_audience(project, text))
 
 
 def markdown(rows: Iterable[Json], title: str) -> Iterator[str]:

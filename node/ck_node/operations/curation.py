@@ -2,21 +2,23 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ck_crdt import drafts
-from ck_crdt.entries import Draft
-from ck_crdt.thoughts import RELATIONS, Act, Mark, Reason, Replacement, Setting, Statement
+from ck_crdt.entries import GLOBAL, Draft, Space, narrowest
+from ck_crdt.thoughts import RELATIONS, Act, Mark, Reason, Replacement, Setting, Statement, derived_id, thought_id
 from ck_crdt.view import Signed, Thought
 from ck_node.errors import CkError
 from ck_node.memory import evidence
+from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.memory.stating import clean
+from ck_node.memory.wordings import words_of
 from ck_node.operations.table import Call, Json, operation
 from ck_node.operations.writing import check_text
 from ck_node.store.records import EVIDENCE
 
 DROPPED_AT_ONCE = 500
 SIMILAR_SHOWN = 3
+SEARCHED_FOR_QUOTES = 50  # thoughts, by the forgotten words
 
 
 def _act_id() -> bytes:
@@ -34,7 +36,12 @@ def link(call: Call, source: str, target: str, relation: str = "relates", why: s
     after = drafts.known_tombstones(
         e for end in (first, second) for e in store.concerning(call.project.readable, end.id)
     )
-    store.write(drafts.linking(reason, drafts.spaces(first.statements), second.audiences, after))
+    held = drafts.spaces(first.statements)
+    if reason.words:  # new text goes no further than the project's other writes
+        held = {
+            s if s.project == GLOBAL else Space(s.project, narrowest(s.audience, call.project.audience)) for s in held
+        }
+    store.write(drafts.linking(reason, held, second.audiences, after))
     return {"source": first.id.hex(), "target": second.id.hex(), "relation": relation}
 
 
@@ -91,10 +98,14 @@ def keep(call: Call, thought: str) -> Json:
     if not (rivals := call.presenter.rivals(kept)):
         raise CkError(f"{kept.id.hex()[:8]} is in no conflict; `ck-node conflicts` lists them")
     now, person = store.clock(), call.node.person(call.project.root)
-    again = Statement(_act_id(), kept.text, kept.lead.body.kind, now, person, not call.agent, call.agent)
-    again = replace(again, details=kept.lead.body.details)
     after = drafts.known_tombstones(store.concerning(call.project.readable, kept.id))
-    written = [Draft(space, again, after) for space in sorted(drafts.spaces(kept.standing))]
+    written = []
+    for space in sorted(drafts.spaces(kept.standing)):
+        there = Thought(kept.id, [said for said in kept.standing if space in drafts.spaces([said])]).lead.body
+        again = Statement(
+            _act_id(), kept.text, there.kind, now, person, not call.agent, call.agent, details=there.details
+        )
+        written.append(Draft(space, again, after))  # each audience gets only the details that it has already
     for rival in rivals:
         written += drafts.ending(Replacement(_act_id(), rival.id, (), kept.id, now), rival.standing, kept.audiences)
     store.write(written)
@@ -107,11 +118,12 @@ def forget(call: Call, thought: str = "", conversation: str = "", dry_run: bool 
     call.require_person("forget")
     if bool(thought) == bool(conversation):
         raise CkError("name either a thought's id or a conversation")
-    node, passages = call.node, list[int]()
+    node, passages, involved = call.node, list[int](), list[Thought]()
     node.conversations.flush()
     recorded = node.conversations.ledger.find(call.project, conversation) if conversation else None
     if conversation := recorded.id if recorded else conversation:
-        doomed, shared, passages = _of_conversation(call, conversation, recorded is not None)
+        involved, passages = _of_conversation(call, conversation, recorded is not None)
+        doomed, shared = _split(call, conversation, involved)
     elif (stored := call.presenter.find(thought)).record.kind == EVIDENCE:
         doomed, shared, passages = [], [], [stored.number]
     else:
@@ -121,7 +133,7 @@ def forget(call: Call, thought: str = "", conversation: str = "", dry_run: bool 
 
     similar = _restatements(call, doomed[0]) if thought and doomed else []
     if conversation:
-        _take_back(call, conversation, doomed, shared)
+        _take_back(call, conversation, involved, shared)
     if recorded:
         with node.store.writing() as write:
             node.conversations.eraser.wipe(recorded, write)
@@ -137,6 +149,11 @@ def forget(call: Call, thought: str = "", conversation: str = "", dry_run: bool 
         "passages": len(passages),
         "unreached": [call.presenter.brief(call.presenter.thought(one.id)) for one in (*left, *shared)],
         "similar": list(map(call.presenter.brief, similar)),
+        "other_projects": [
+            project
+            for project in node.projects.known()
+            if project not in call.project.ids and any(node.store.thought([project], t.id).statements for t in doomed)
+        ],
     }
 
 
@@ -146,33 +163,69 @@ def _restatements(call: Call, thought: Thought) -> list[Thought]:
     near = [call.presenter.thought(other) for other in call.node.stater.neighbours(call.project, thought.text, vector)]
     others = [other for other in near if other.id != thought.id and other.statements]
     verdicts = call.node.models.judge.compare([(thought.text, other.text) for other in others])
-    return [other for other, v in zip(others, verdicts, strict=True) if v.relation != "unrelated"][:SIMILAR_SHOWN]
+    alike = [other for other, v in zip(others, verdicts, strict=True) if v.relation != "unrelated"][:SIMILAR_SHOWN]
+    return list({other.id: other for other in (*_quoting(call, thought), *alike)}.values())
 
 
-def _of_conversation(call: Call, conversation: str, recorded: bool) -> tuple[list[Thought], list[Thought], list[int]]:
-    """The thoughts said only in a conversation, those also said elsewhere, and its passages."""
-    store, ids = call.node.store, call.project.ids
-    said = {
-        entry.about[0]
+def _quoting(call: Call, thought: Thought) -> list[Thought]:
+    """Thoughts of any kind, current or not, whose text or reasons hold this one's words."""
+    store, words = call.node.store, words_of(thought.text)
+    scopes = StoreCorpus(store, call.project.readable, Filters(past=True)).scopes()
+    numbers = [number for number, _ in store.caches.words.search(thought.text, scopes, SEARCHED_FOR_QUOTES)]
+    return [
+        call.presenter.thought(record.id)
+        for record in (stored.record for stored in store.records.each(numbers))
+        if record.id != thought.id and record.kind != "handoff" and words.strip()
+        # A reason that is just these words goes with the thought.
+        if any(words in words_of(said) for said in (record.text, *record.reasons.split("\n")) if said != thought.text)
+    ]
+
+
+def _of_conversation(call: Call, conversation: str, recorded: bool) -> tuple[list[Thought], list[int]]:
+    """The thoughts that a conversation stated or ended, and its passages."""
+    store, ids = call.node.store, call.project.readable
+    involved = {
+        thought_id(entry.body.text) if isinstance(entry.body, Statement) else entry.body.thought
         for lane in store.shelf.lanes()
         if lane.space.project in ids
         for entry in store.shelf.entries(lane)
-        if isinstance(entry.body, Statement) and entry.body.conversation == conversation
+        if isinstance(entry.body, Statement | Replacement) and entry.body.conversation == conversation
     }
     known = [store.shelf.projects[project] for project in ids if project in store.shelf.projects]
     passages = [number for project in known for number in store.records.thread(project, conversation, evidence=True)]
-    if not said and not passages and not recorded:
+    if not involved and not passages and not recorded:
         raise CkError(f"nothing here came from the conversation {conversation[:60]!r}; `ck-node log` lists them")
-    thoughts = [thought for one in sorted(said) if (thought := call.presenter.thought(one)).statements]
-    only = [all(s.body.conversation == conversation for s in thought.statements) for thought in thoughts]
-    doomed = [thought for thought, alone in zip(thoughts, only, strict=True) if alone]
-    return doomed, [thought for thought, alone in zip(thoughts, only, strict=True) if not alone], passages
+    return [thought for one in sorted(involved) if (thought := call.presenter.thought(one)).statements], passages
 
 
-def _take_back(call: Call, conversation: str, doomed: list[Thought], shared: list[Thought]) -> None:
-    """What a bad capture replaced stands again."""
-    acts = [act for one in (*doomed, *shared) for act in one.replaces if act.body.conversation == conversation]
-    _retract(call, acts)
+def _split(call: Call, conversation: str, involved: list[Thought]) -> tuple[list[Thought], list[Thought]]:
+    """The thoughts said only in this conversation or in others that were forgotten, and those also said elsewhere."""
+    doomed, shared = list[Thought](), list[Thought]()
+    for thought in involved:
+        if conversation in (places := {said.body.conversation for said in thought.statements}):
+            alone = all(map(call.node.forgetter.is_forgotten_conversation, places - {conversation}))
+            (doomed if alone else shared).append(thought)
+    return doomed, shared
+
+
+def _take_back(call: Call, conversation: str, involved: list[Thought], shared: list[Thought]) -> None:
+    """What a bad capture replaced or closed stands again, and what it said of thoughts that stay no longer does."""
+    acts: list[Signed[Act]] = [a for one in involved for a in one.replaced_by if a.body.conversation == conversation]
+    endings: list[Draft] = []
+    for thought in shared:
+        there = [s for s in thought.statements if s.body.conversation == conversation and call.node.stater.is_mine(s)]
+        for said in there:
+            act = Replacement(derived_id(said.body.id, "taken back"), thought.id, (), b"", said.body.at)
+            endings += drafts.ending(act, [said], ())
+            acts += [
+                reason
+                for reason in thought.reasons
+                for other in (reason.body.source, reason.body.target)
+                if reason.body.id == derived_id(said.body.id, reason.body.relation, other)
+            ]
+    now = call.node.store.clock()
+    call.node.store.write([*endings, *(draft for act in acts for draft in drafts.retracting(act, now))])
+    call.node.forgetter.forget_conversation(conversation)
 
 
 @operation

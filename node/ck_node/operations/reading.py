@@ -44,7 +44,7 @@ def search(
     call: Call, query: str, k: int, filters: Filters, explain: str | None = None, vector: Vectors | None = None
 ) -> Json:
     """An explicit recall, which counts as use. `explain` asks for each stage's score, and may name a missed thought."""
-    if not check_text(query, "query").strip():
+    if not (query := check_text(query, "query")).strip():
         raise CkError("the query is empty; say what to look for")
     if not 1 <= k <= MAX_HITS:
         raise CkError(f"k must be from 1 to {MAX_HITS}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ck_crdt.circle import Circle
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Space
+from ck_crdt.view import Thought
 from ck_node.codec import MAX_NAME_BYTES
 from ck_node.errors import CkError
 from ck_node.git import normalise_remote
@@ -28,13 +29,18 @@ def team_named(call: Call, name: str) -> Circle:
     return found[0]
 
 
+def _previewed(call: Call, thought: Thought, team: str) -> Json:
+    reasons = call.node.publisher.reasons(call.project, thought, team)
+    return call.presenter.brief(thought) | {"reasons": [{"relation": r.relation, "words": r.words} for r in reasons]}
+
+
 @operation
 def share(call: Call, team: str, existing: bool = False, dry_run: bool = False) -> Json:
     """From now on the project's writes go to the team. `existing` also publishes what went to `me` before."""
     call.require_person("share a project")
     node, project, circle = call.node, call.writable(), team_named(call, team)
     planned = node.publisher.plan(project, circle.audience) if existing else []
-    shown = [call.presenter.brief(call.presenter.thought(thought)) for thought in planned[:PREVIEWED]]
+    shown = [_previewed(call, call.presenter.thought(one), circle.audience) for one in planned[:PREVIEWED]]
     if not dry_run:
         there, projects = Space(project.id, circle.audience), node.projects
         names = [ROOT_COMMIT, *(ALIAS + alias for alias in project.ids[1:])]
@@ -59,9 +65,7 @@ def unshare(call: Call) -> Json:
 def review(call: Call) -> Json:
     queue = sorted(call.node.publisher.queue(call.project), key=lambda held: held[0].lead.body.at)
     circles = call.node.store.circles
-    return {
-        "queue": [call.presenter.brief(one) | {"team": circles[team].name} for one, team in queue if team in circles]
-    }
+    return {"queue": [call.presenter.brief(one) | {"team": circles[team].name} for one, team in queue]}
 
 
 @operation

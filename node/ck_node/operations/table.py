@@ -94,8 +94,11 @@ def perform(call: Call, name: str, arguments: Json) -> Json:
         raise CkError(f"{name}: {str(error)[:200]}") from None
     for argument, value in arguments.items():
         if not _fits(value, kind := signature.parameters[argument].annotation):
-            raise CkError(f"{name}: {argument} must be {getattr(kind, '__name__', kind)}")
-    return function(call, **arguments)
+            raise CkError(f"{name}: {argument} must be {getattr(kind, '__name__', kind)}, without NUL characters")
+    try:
+        return function(call, **arguments)
+    except UnicodeEncodeError:  # bytes of a command line, which can name a file but nothing that is stored
+        raise CkError(f"{name}: some of the input is not valid UTF-8; correct it") from None
 
 
 def _fits(value: Any, kind: Any) -> bool:

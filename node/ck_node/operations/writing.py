@@ -33,7 +33,7 @@ def check_text(text: str, what: str = "text") -> str:
         raise CkError(
             f"the {what} is longer than {importers.MAX_TEXT_BYTES} bytes; shorten it, or `import` it as a file"
         )
-    return text
+    return text.encode(errors="replace").decode()
 
 
 def state(
@@ -149,7 +149,10 @@ def import_(call: Call, file: str, date_order: str = "", everywhere: bool = Fals
     try:
         imported = importers.load(path, date_order)  # type: ignore[arg-type]
         person = call.node.person(project.root)
-        result = call.node.importer.add(project, path, imported, person, lambda *at: call.progress("Importing", *at))
+        with call.node.store.importing():
+            result = call.node.importer.add(
+                project, path, imported, person, lambda *at: call.progress("Importing", *at)
+            )
     except importers.BadImport as error:
         raise CkError(f"{error}. Nothing was imported") from error
     return asdict(result) | {"format": imported.format}

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from ck_node.errors import CkError
 from ck_node.home import write_atomically
+from ck_node.priority import give_way
 from ck_node.store.catalog import Catalog, Flag, name_hash
 from ck_node.store.database import JOURNAL, META, Batch, Database, StoreDamaged
 from ck_node.store.records import EVIDENCE, Record, Records, Stored
@@ -46,6 +47,7 @@ def scope(project: int, facet: str = "", value: str = "") -> str:
 
 def _words(record: Record) -> tuple[list[str], str]:
     """A record's scopes, and the text by which it is found."""
+    give_way()  # every loop that indexes records passes here
     project = record.project
     if record.kind == EVIDENCE:
         return [scope(project, EVIDENCE)], record.text
@@ -189,12 +191,18 @@ class Caches:
             if self.words.purge():
                 return self.save()
             self._touched, numbers = set(), self.catalog.numbers(evidence=True)
+        try:
+            self._replace_words(numbers, lock)
+        finally:
+            self._touched = None
+
+    def _replace_words(self, numbers: Sequence[int], lock: AbstractContextManager[bool]) -> None:
         folder = self._new_words_folder()
         words = WordIndex(folder)
         for stored in self._records.each(numbers):
             words.put(stored.number, *_words(stored.record), new=True)
         with lock:
-            touched, self._touched = sorted(self._touched), None
+            touched, self._touched = sorted(self._touched or ()), None
             for number in touched:
                 words.remove(number)
             for stored in self._records.each(touched):

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 
 from ck_crdt.view import Thought
+from ck_node.priority import give_way
 from ck_node.proto.store_pb2 import Link, Record
 from ck_node.store.database import COLD, HOT, JOURNAL, THREADS, Batch, Database
 from ck_node.store.shelf import packed
@@ -69,6 +70,7 @@ class Records:
         return neighbours
 
     def stage(self, number: int, old: Stored | None, new: Stored | None, batch: Batch) -> None:
+        give_way()
         key = packed(number)
         batch.put(JOURNAL, key, b"")
         old_place, new_place = old and _thread_key(old), new and _thread_key(new)
@@ -102,7 +104,9 @@ def _thread_key(stored: Stored) -> bytes:
 def describe(record: Record, thought: Thought, number: Callable[[bytes], int]) -> None:
     """Bring a record in line with a thought's view. What is local (heat, vector, evidence) stays."""
     lead = thought.lead.body
-    record.id, record.text, record.kind, record.author = thought.id, lead.text, lead.kind, lead.author
+    # Entries may use any name, but these two make a record, or what it links to, a passage that can be dropped.
+    kind = "document" if lead.kind == EVIDENCE else lead.kind
+    record.id, record.text, record.kind, record.author = thought.id, lead.text, kind, lead.author
     record.by_user, record.at, record.branch = lead.by_user, lead.at, lead.branch
     record.conversation, record.position = lead.conversation, lead.position
     statements = [statement.body for statement in thought.statements]
@@ -115,7 +119,7 @@ def describe(record: Record, thought: Thought, number: Callable[[bytes], int]) -
     record.archived, record.pinned = thought.marked("archive"), thought.marked("pin")
     reasons = [reason.body for reason in thought.reasons]
     record.reasons = "\n".join(dict.fromkeys(r.words for r in reasons if r.source == thought.id and r.words))
-    related = [(r.relation, r.target if r.source == thought.id else r.source) for r in reasons]
+    related = [(r.relation, r.target if r.source == thought.id else r.source) for r in reasons if r.relation != SOURCE]
     related += [("replaces", r.body.by) for r in thought.replaced_by if r.body.by]
     related += [("replaces", r.body.thought) for r in thought.replaces]
     links = [(relation, number(other)) for relation, other in dict.fromkeys(related)][-MAX_LINKS:]

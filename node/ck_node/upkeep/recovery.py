@@ -1,14 +1,16 @@
 """Restoring a backup and repairing a damaged store. Both set the old store aside, and the next start salvages it.
 
-A restore salvages only what must never be rolled back: the circles, the tombstones and the record of what was
-forgotten. A repair salvages every entry that can still be read, and peers send the rest.
+A restore salvages only what must never be rolled back: the circles, the tombstones, the record of what was
+forgotten, and where each project's writes go. A repair salvages every entry that can still be read, and peers send the
+rest.
 """
 
+import json
 import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -65,6 +67,16 @@ def restore(home: Home, source: Path) -> None:
             _set_aside(home, backup.backed_up(home), FORGETS)
             for path in backup.backed_up(Home(Path(name))):
                 path.rename(home.root / path.name)
+            _keep_local(home)
+
+
+def _keep_local(home: Home) -> None:
+    """A project that was made local since the backup stays so."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        before = json.loads((home.set_aside / home.checkouts.name).read_bytes())
+        restored = json.loads(home.checkouts.read_bytes())
+        restored["local"] = sorted({*restored["local"], *before["local"]})
+        write_atomically(home.checkouts, json.dumps(restored).encode())
 
 
 def repair(home: Home) -> bool:
@@ -83,8 +95,9 @@ def repair(home: Home) -> bool:
 class Salvager:
     """Finishes a restore or a repair. What was set aside is kept until a forget, whose text it might hold."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._folder = store, store.home.set_aside
+    def __init__(self, store: Store, sweep: Callable[[], None]) -> None:
+        """`sweep` drops the evidence that the record of what was forgotten rules out."""
+        self._store, self._folder, self._sweep = store, store.home.set_aside, sweep
         store.before_write.append(self._notice)
         store.scrubbers.append(self._discard)
 
@@ -103,6 +116,7 @@ class Salvager:
             return
         if (self._folder / "store").is_dir():
             self._salvage(self._folder / "store", marker.read_text() == EVERYTHING)
+        self._sweep()
         self._store.scrub()
         marker.unlink()
 
@@ -136,10 +150,11 @@ def _open(folder: Path) -> Rdict | None:
 
 
 def _entries(old: Rdict, only_first: bool) -> Iterator[Entry]:
-    """The circles and tombstones, or all. Each is verified again, since the store cannot be trusted."""
+    """The circles, tombstones and settings, or all. Each is verified again, since the store cannot be trusted."""
     for key, signed in _readable_rows(old, ENTRIES):
         with suppress(Exception):
-            if not only_first or (lane := codec.decode(key, signed).lane).tombstones or lane.space.project == CIRCLE:
+            entry = codec.decode(key, signed)
+            if not only_first or entry.type in ("tombstone", "setting") or entry.space.project == CIRCLE:
                 yield codec.verify(signed)
 
 

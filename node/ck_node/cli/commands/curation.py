@@ -101,6 +101,8 @@ def forget(terminal: Terminal, options: Namespace) -> None:
             say_brief(terminal, "Not reached, since it was also said elsewhere or by someone else: ", thought, 0)
         for thought in result["similar"]:
             say_brief(terminal, "Still remembered, and may say the same: ", thought, 0)
+        for project in result["other_projects"]:
+            terminal.say(f"{project} holds the same text; run `ck-node forget` there too.")
 
     terminal.answer(terminal.call("forget", **target), render)
 

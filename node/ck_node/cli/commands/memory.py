@@ -56,7 +56,7 @@ def remember(terminal: Terminal, options: Namespace) -> None:
             terminal.say(f"If that is wrong: ck-node undo {result['replaced'][0]['id'][:SHORT_ID]}")
 
     given = pick(options, "kind", "why", "instead", "files", "replaces", "risk", "verify", "everywhere")
-    text = sys.stdin.read(1 << 20) if options.text == "-" else options.text
+    text = sys.stdin.buffer.read(1 << 19).decode("utf-8-sig", "replace") if options.text == "-" else options.text
     audience = "local" if options.local else "me" if options.me else ""
     terminal.answer(terminal.call("remember", text=text, audience=audience, **given), render)
 
@@ -150,7 +150,8 @@ def why(terminal: Terminal, options: Namespace) -> None:
                 if other["text"]:
                     say_brief(terminal, label, other, indent=0)
                 else:
-                    terminal.say(f"{label}a thought that is gone" if other["id"] else f"Done {ago(other['when'])}")
+                    ended = f"{'Done' if story['kind'] == 'task' else 'Ended'} {ago(other['when'])}"
+                    terminal.say(f"{label}a thought that is gone" if other["id"] else ended)
         for link in story["chain"]:
             label = link["relation"].replace("_", " ") + (": " if link["outward"] else " (from): ")
             if link["thought"]:

@@ -11,6 +11,11 @@ REVIEWED = argument("thoughts", nargs="*", metavar="ID"), flag("--all", "the who
 OTHER = argument("other", metavar="PROJECT", help="its id, its remote, or a folder of it")
 
 
+def _reasons(thought: Json) -> list[str]:
+    given = (reason for reason in thought["reasons"] if reason["words"] not in thought["text"])
+    return [f"{reason['relation'].replace('_', ' ')}: {one_line(reason['words'])}" for reason in given]
+
+
 @command(
     "share",
     "Peers and teams",
@@ -27,11 +32,17 @@ def share(terminal: Terminal, options: Namespace) -> None:
     if asks and (plan := terminal.call("share", dry_run=True, **given))["published"]:
         for thought in plan["thoughts"]:
             terminal.note(f"{thought['id'][:SHORT_ID]}  {one_line(thought['text'])}")
+            for reason in _reasons(thought):
+                terminal.note(" " * (SHORT_ID + 2) + reason)
+        if unlisted := plan["published"] - len(plan["thoughts"]):
+            terminal.note(f"... and {unlisted} more")
         terminal.confirm(f"Publish {plan['published']} thoughts to {plan['team']}?", options.yes)
 
     def render(result: Json) -> None:
         for thought in () if asks else result["thoughts"]:
             say_brief(terminal, "", thought)
+            for reason in _reasons(thought):
+                terminal.say(reason, indent=SHORT_ID + 3)
         if options.existing:
             terminal.say(f"{'Would publish' if options.dry_run else 'Published'} {result['published']} thoughts.")
         if not options.dry_run:

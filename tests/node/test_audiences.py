@@ -1,0 +1,151 @@
+"""What a team gets, and above all what it does not."""
+
+import json
+
+import pytest
+
+from federation.cluster import found_team
+from machines import until
+
+MYSQL, POSTGRES, DYNAMO = (f"The orders are kept in {name}" for name in ("MySQL", "Postgres", "DynamoDB"))
+RULE = "Never log card numbers, not even in debug builds."
+
+
+@pytest.fixture
+def team(member):
+    """Ben shares the project with acme. Ana is in it, and does not yet."""
+    ana, ben = member("ana"), member("ben")
+    found_team(ben)
+    ben.admits(ana, "acme")
+    return ana, ben
+
+
+def received(sender, receiver):
+    """The bodies of all the entries that the receiver holds, once nothing is under way."""
+    sender.remember(marker := f"Marker {sender.store.version}", kind="document")
+    receiver.learns(marker)
+    sender.syncs_with(receiver)
+    shelf = receiver.store.shelf
+    return repr([entry.body for lane in shelf.lanes() for entry in shelf.entries(lane)])
+
+
+def shown(one):
+    return {text for text in one.texts() if not text.startswith("Marker")}
+
+
+def test_share_existing_publishes_history_and_nothing_private(team):
+    ana, ben = team
+    new = ana.remember(POSTGRES, replaces=[ana.remember(MYSQL)], why="it has transactional DDL")
+    ana.call("pin", thought=new)
+    ana.call("link", source=new, target=ana.remember("Walrus is local", audience="local"), why="a walrus link")
+    ana.call("link", source=new, target=ana.remember("Walrus is mine", audience="me"), why="a walrus link")
+    ana.remember("I prefer walrus operators")
+    ana.call("archive", thought=ana.remember("Walrus was archived"))
+    ana.remember("Its walrus successor", audience="local", replaces=[ana.remember("Stranded walrus")])
+
+    plan = ana.call("share", team="acme", existing=True, dry_run=True)
+    assert {one["text"] for one in plan["thoughts"]} == {MYSQL, POSTGRES}
+    assert [why["words"] for one in plan["thoughts"] for why in one["reasons"]] == ["it has transactional DDL"]
+    assert ana.call("status")["audience"] == "me"
+    ana.call("share", team="acme", existing=True)
+    assert "walrus" not in received(ana, ben).lower()
+    assert shown(ben) == {POSTGRES}
+    story = ben.call("why", thought=new)
+    assert story["pinned"] and story["reasons"][0]["words"] == "it has transactional DDL"
+    assert ana.call("share", team="acme", existing=True)["published"] == 0
+
+
+def test_captures_wait_for_review_and_approval_publishes_only_them(team, capture):
+    ana, ben = team
+    other = "Never store passwords in the session cookie."
+    ana.remember(RULE, why="the walrus audit failed")
+    ana.configure(review=True)
+    ana.call("share", team="acme")
+    capture(ana, [f"{RULE} {other}", "Let me look."])
+    queue = {one["text"]: one["id"] for one in ana.call("review")["queue"]}
+    assert queue.keys() == {RULE, other} and "Never" not in received(ana, ben)
+
+    ana.call("review_settle", approve=False, thoughts=[queue[other]])
+    ana.call("review_settle", approve=True, everything=True)
+    assert "walrus" not in received(ana, ben) and shown(ben) == {RULE}
+    assert ana.call("review")["queue"] == []
+    assert other not in [one["text"] for one in ana.call("share", team="acme", existing=True)["thoughts"]]
+
+
+def test_what_a_team_holds_ends_even_by_way_of_a_thought_that_it_never_gets(team):
+    ana, ben = team
+    ana.call("share", team="acme")
+    first = ana.remember(MYSQL)
+    ana.call("unshare")
+    ana.remember(DYNAMO, replaces=[ana.remember(POSTGRES, audience="me", replaces=[first])])
+    ana.call("share", team="acme", existing=True)
+    assert "Postgres" not in received(ana, ben) and shown(ben) == {DYNAMO}
+
+
+@pytest.mark.parametrize("audience", ["local", "me"])
+def test_a_capture_goes_no_further_than_the_private_thought_that_it_repeats(team, overhear, judging, audience):
+    ana, ben = team
+    ana.call("share", team="acme")
+    ana.remember(secret := "The walrus contract ends in May", audience=audience)
+    judging(ana, "restates", (secret, reworded := "In May the walrus contract ends"))
+    overhear(ana, secret)
+    overhear(ana, reworded)
+    assert "walrus" not in received(ana, ben) and shown(ana) == {secret}
+
+
+def test_an_old_choice_does_not_reach_a_team_that_cannot_see_its_end(team, overhear, judging):
+    ana, ben = team
+    ana.remember(POSTGRES, replaces=[ana.remember(MYSQL)])
+    ana.call("share", team="acme")
+    judging(ana, "replaces", (DYNAMO, POSTGRES))
+    overhear(ana, MYSQL, days_ago=9)
+    overhear(ana, DYNAMO, days_ago=9)
+    assert "orders" not in received(ana, ben) and shown(ana) == {POSTGRES}
+
+
+def test_a_verdict_against_a_teammate_is_a_conflict_and_settling_it_leaks_no_details(team, judging):
+    ana, ben = team
+    ana.call("share", team="acme")
+    ben.node.store.clock = lambda: 4e9  # far ahead, which must not make all that Ana says an old choice
+    ben.remember(MYSQL)
+    ana.learns(MYSQL)
+    judging(ana, "replaces", (MYSQL, POSTGRES))
+    stated = ana.call("remember", text=POSTGRES)
+    assert (stated["replaced"], [one["text"] for one in stated["contradicts"]]) == ([], [MYSQL])
+    (conflict,) = until(lambda: ben.call("conflicts")["conflicts"])
+    assert {one["author"] for one in conflict} == {"ana", "ben"}
+
+    ana.remember(POSTGRES, audience="local", risk="the walrus may object")
+    ana.call("keep", thought=stated["id"])
+    assert "walrus" not in received(ana, ben) and shown(ben) == {POSTGRES}
+
+
+def test_the_words_of_a_link_wait_for_share(team):
+    ana, ben = team
+    ids = ben.remember(MYSQL, kind="document"), ben.remember(RULE, kind="document")
+    until(lambda: len(ana.texts()) == 2)
+    ana.call("link", source=ids[0], target=ids[1], why="a walrus told me")
+    ana.call("share", team="acme")
+    assert "walrus" not in received(ana, ben)
+
+
+def test_an_import_into_a_local_project_stays_local(member, tmp_path):
+    ana = member("ana")
+    ana.call("init", local=True)
+    row = {"type": "thought", "text": MYSQL, "statements": [{"id": "01", "audience": "me"}]}
+    (tmp_path / "export.jsonl").write_text(json.dumps(row))
+    ana.call("import", file=str(tmp_path / "export.jsonl"))
+    assert [one["audience"] for one in ana.call("show")["thoughts"]] == ["local"]
+
+
+def test_an_old_export_does_not_bring_back_what_a_teammate_forgot(team, tmp_path):
+    ana, ben = team
+    ana.call("share", team="acme")
+    thought = ana.remember(MYSQL)
+    ben.learns(MYSQL)
+    rows = [{"type": "thought", "text": MYSQL, "statements": [{"id": "01", "audience": "team"}]}, {"text": MYSQL}]
+    (tmp_path / "export.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    ana.call("forget", thought=thought)
+    until(lambda: not ben.texts())
+    assert ben.call("import", file=str(tmp_path / "export.jsonl"))["forgotten"] == 2
+    assert not ben.texts()
