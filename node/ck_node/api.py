@@ -281,7 +281,7 @@ class Client:
     ) -> Json:
         return self._json("revoke", locals())
 
-    def doctor(self) -> Json:
+    def doctor(self, thorough: bool = False) -> Json:
         return self._json("doctor", locals())
 
     def drop(self, everywhere: bool = False) -> Json:

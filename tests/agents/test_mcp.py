@@ -81,7 +81,7 @@ def test_a_write_belongs_to_the_conversation_that_the_hooks_last_saw(node, monke
 
 
 def test_the_server_imports_nothing_heavy():
-    code = "import sys, ck_node.cli.main as m, ck_node.mcp.server as s; m.load_commands(); s.build('.', s.Home())"
+    code = "import sys, ck_node.cli.parsing as m, ck_node.mcp.server as s; m.load_commands(); s.build('.', s.Home())"
     heavy = "{'faiss', 'onnxruntime', 'grpc', 'numpy', 'rocksdict', 'tantivy'}"
     subprocess.run([sys.executable, "-c", f"{code}; assert not {heavy} & set(sys.modules)"], check=True)
 

@@ -64,10 +64,14 @@ def test_doctor_finds_an_index_that_lags_and_a_head_that_failed(machine, monkeyp
         node.store.caches.words.remove(node.store.caches.catalog.numbers()[0])
         node.models.reranker_problem = "its file is damaged"
         checks = {check["name"]: check for check in doctor(Call(node, a.project))["checks"]}
+        monkeypatch.setattr("ck_node.operations.doctor.SMALL_STORE_RECORDS", 0)
+        quick, thorough = (str(doctor(Call(node, a.project), asked)) for asked in (False, True))
     finally:
         node.store.close()
     assert checks["indexes"]["state"] == "fail" and "delete" in checks["indexes"]["remedy"]
     assert (checks["reranker model"]["state"], checks["store"]["state"]) == ("warn", "ok")
+    assert "are whole" in checks["checksums"]["detail"] and "are whole" in thorough and "are whole" not in quick
+    assert "which is then rebuilt" in quick
 
 
 def test_doctor_passes_a_sound_node_and_names_each_fault(encoder_cached, machine):
@@ -100,3 +104,16 @@ def test_doctor_passes_a_sound_node_and_names_each_fault(encoder_cached, machine
     broken = a.attempt("doctor", "--json")
     assert broken.returncode == 1 and states(broken)["daemon"] == "fail" and states(broken)["claude hooks"] == "ok"
     assert "upgrade ck-node" in broken.stderr
+
+
+def test_uninstall_removes_the_service_of_this_node_alone(machine):
+    a, other = machine(init=False), machine("b", init=False)
+    for name in ("systemctl", "launchctl"):
+        (a.root / name).write_text(f'#!/bin/sh\necho "$@" >> "{a.root}/told"\n')
+        (a.root / name).chmod(0o700)
+    a.env["PATH"] = other.env["PATH"] = f"{a.root}:{os.defpath}"
+    other.env["HOME"] = a.env["HOME"]
+    files = [a.json("service", "install", "--manager", name, "--no-start")["file"] for name in ("systemd", "launchd")]
+    assert other.json("uninstall")["changes"] == [] and all(map(os.path.exists, files))
+    assert len(a.json("uninstall")["changes"]) == 2 and not any(map(os.path.exists, files))
+    assert "disable" in (a.root / "told").read_text()

@@ -158,3 +158,12 @@ def test_without_the_daemon_the_digest_is_served_and_the_rest_comes_with_the_pro
     told = context(a, "UserPromptSubmit", "late", cwd=str(tree), prompt="Good morning")
     assert "Thumbnails" in told and LEDGER not in told
     assert context(a, "UserPromptSubmit", "late", cwd=str(tree), prompt="Good morning") == ""
+
+
+def test_a_long_reason_pushes_no_rule_out_of_the_block_or_the_stop(node):
+    why = "the auditors sign it; " + "and then some " * 1000
+    node.remember("Never round twice.", kind="hard_constraint", why=why)
+    node.remember("The tax tables are fragile.", kind="danger_zone", files=["tax.py"], why=why)
+    assert "Never round twice. (because: the auditors sign it" in context(node, "SessionStart")
+    stop = hook(node, "PreToolUse", tool_name="Write", tool_input={"file_path": "tax.py"})
+    assert "fragile. (because: the auditors sign it" in stop["permissionDecisionReason"]

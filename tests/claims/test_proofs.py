@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import threading
 import time
 
@@ -91,19 +92,34 @@ def test_a_command_is_judged_by_its_output_or_else_its_status(root, monkeypatch)
     assert sh(root, "grep -c sleep cart.py", "0") == (True, "0")
     assert sh(root, "grep -c retry cart.py", "0") == (False, "1")
     assert sh(root, 'test -z "$AGENT_KEY"') == (True, "exit 0")
+    assert sh(root, "cat; true & wait") == (True, "exit 0")
     assert sh(root, "echo fine; echo 2 failed >&2; exit 3") == (False, "exit 3: 2 failed")
     assert "hunter2" not in sh(root, "echo postgres://app:hunter2hunter2@db/shop; false")[1]
 
 
-def test_a_command_ends_at_its_limits_with_all_that_it_started(root):
-    def ended():
-        state = subprocess.run(["ps", "-o", "stat=", "-p", (root / "pid").read_text().strip()], capture_output=True)
-        return state.stdout.strip()[:1] in (b"", b"Z")
+def has_ended(root):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", (root / "pid").read_text().strip()], capture_output=True)
+    return state.stdout.strip()[:1] in (b"", b"Z")
 
+
+def test_a_command_ends_at_its_limits_with_all_that_it_started(root):
     assert sh(root, "sleep 600 & echo $! > pid") == (True, "exit 0")
-    until(ended)
+    until(lambda: has_ended(root))
     with pytest.raises(CkError, match="bytes of output"):
         sh(root, "sleep 600 & echo $! > pid; yes")
-    until(ended)
+    until(lambda: has_ended(root))
     with pytest.raises(CkError, match="proof_seconds"):
         sh(root, "sleep 600", seconds=0.1)
+
+
+def test_a_command_ends_when_its_runner_is_killed(root):
+    code = "import sys, threading; from ck_node.claims.shell import Proof, run; "
+    code += "run(Proof(command=sys.argv[1]), '.', 600, threading.Event())"
+    command = "sleep 120 & echo $! > new; mv new pid; wait"
+    with subprocess.Popen([sys.executable, "-c", code, command], cwd=root) as runner:
+        try:
+            until((root / "pid").exists)
+            assert not has_ended(root)
+        finally:
+            runner.kill()
+    until(lambda: has_ended(root))

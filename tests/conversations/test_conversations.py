@@ -115,3 +115,27 @@ def test_without_evidence_no_dialogue_is_kept(node):
     assert work.record()["edited"] == ["b.py"] and not node.files_holding("dingo")
     node.call("gc")
     assert earlier.record()["focus"] == ""
+
+
+def test_the_hook_of_a_subagent_captures_its_own_transcript_under_its_parent(node):
+    parent, helper = Work(node), Work(node).says("The quokka importer reads one file at a time.").edits("lines.py")
+    marked = f'"isSidechain": true, "agentId": "8", "sessionId": "{parent.id}"'
+    helper.path.write_text(helper.path.read_text().replace(f'"sessionId": "{helper.id}"', marked))
+    parent.hook("SubagentStop", agent_id="8", agent_type="Explore", agent_transcript_path=str(helper.path))
+    until(lambda: len(node.call("log", kinds=["edit"])["conversations"]) == 2)
+    assert node.call("conversation", id="agent-8")["parent"] == parent.id and node.recall("quokka importer")
+
+
+def test_a_resumed_conversation_stands_under_the_one_that_it_goes_on_from(node):
+    first, second = Work(node).asks("Can you look at the cart?").edits("cart.py").capture(), Work(node)
+    second.path.write_text(first.path.read_text())
+    record = second.edits("tax.py").capture().record()
+    assert (record["parent"], record["relation"], record["edited"]) == (first.id, "resume", ["tax.py"])
+
+
+def test_a_checkpoint_keeps_a_local_task_local(node):
+    task = node.remember("Rotate the office door code", kind="task", audience="local")
+    handoff = node.call("checkpoint", summary="Waiting", tasks={task: "blocked"})["id"]
+    shown = node.call("why", thought=task)
+    assert (shown["audience"], shown["details"]["state"]) == ("local", "blocked")
+    assert not node.call("why", thought=handoff)["details"]

@@ -4,7 +4,7 @@
 
 from pathlib import Path
 
-from ck_node.cli.main import load_commands
+from ck_node.cli.parsing import load_commands
 from ck_node.cli.table import COMMANDS, GROUPS
 
 PAGE = Path(__file__).parents[2] / "docs/commands.md"

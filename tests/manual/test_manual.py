@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ck_node.cli.main import load_commands, parser_for
+from ck_node.cli.parsing import load_commands, parser_for
 from ck_node.cli.table import COMMANDS
 from ck_node.settings import Settings
 from federation.namespaces import bridged

@@ -154,3 +154,19 @@ def test_launchers_outlive_the_installation(tmp_path, monkeypatch):
     assert call(tmp_path, payload()) == b""
     server = subprocess.run([tmp_path / "bin/ck-mcp"], capture_output=True, text=True)
     assert server.returncode == 1 and "ck-node init" in server.stderr
+
+
+def test_a_repository_inside_a_project_gets_no_digest(home, tmp_path):
+    outer = tmp_path.resolve() / "shop"
+    (outer / "clients/acme/.git").mkdir(parents=True)
+    (home / "digests/index").write_text(f"{outer}\tshop\n")
+    assert b"decimal" in call(home, payload("SessionStart", f"{outer}/clients"))
+    assert call(home, payload("SessionStart", f"{outer}/clients/acme/src")) == b""
+
+
+def test_the_hook_command_loads_no_other_part_of_the_command_line(home):
+    code = "import sys, ck_node.cli.main as m; m.main(); print(*sorted(n for n in sys.modules if n.startswith('ck_')))"
+    with StandIn(home, lambda _: framed(b"")):
+        command = [sys.executable, "-c", code, "hook", "claude"]
+        loaded = subprocess.run(command, input="", env={"CK_HOME": home}, capture_output=True, text=True).stdout
+    assert loaded.split() == ["ck_node", "ck_node.agents", "ck_node.agents.hook", "ck_node.cli", "ck_node.cli.main"]

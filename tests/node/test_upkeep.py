@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ck_node.cli.main import load_commands, parser_for
+from ck_node.cli.parsing import load_commands, parser_for
 from ck_node.cli.table import COMMANDS
 from ck_node.errors import CkError
 from machines import until

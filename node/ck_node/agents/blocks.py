@@ -14,8 +14,6 @@ from ck_node.store.records import Record
 from ck_node.store.store import Store
 from ck_retrieval.packing import Line, Section, pack, size
 
-__all__ = ["Blocks", "Line", "Section"]
-
 log = logging.getLogger(__name__)
 
 MIN_BYTES = 400

@@ -20,7 +20,7 @@ from ck_node.store.store import Store
 GUARDING_KINDS = ("danger_zone", "hard_constraint", "dead_end", "soft_constraint")  # the gravest first
 MAX_OF_A_KIND = 1000  # the latest
 MAX_SHOWN = 3
-SHOWN_CHARACTERS = 1500
+SHOWN_CHARACTERS = 700
 
 STOPPED = "ck-node stopped this call, once, because of what follows. If it is still right, make it again."
 WARNED = "This call may go against what follows."

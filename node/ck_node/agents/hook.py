@@ -139,19 +139,17 @@ def _spool(agent: str, home: str, fields: dict[str, str]) -> None:
 
 
 def _digest(home: str, cwd: str) -> str:
+    """Of the nearest checkout. A repository inside one that is opted in is another project, and gets none."""
     import os
 
-    folders = (cwd + "/", os.path.realpath(cwd) + "/")
     with open(home + "/digests/index", encoding="utf-8", errors="surrogateescape") as index:
-        rows = [line.rstrip("\n").rpartition("\t") for line in index]
-    holding = [
-        (len(root), name)
-        for root, _, name in rows
-        if root and any(folder.startswith(root.rstrip("/") + "/") for folder in folders)
-    ]
-    if not holding:
-        return ""
-    with open(f"{home}/digests/{os.path.basename(max(holding)[1])}", encoding="utf-8", errors="replace") as file:
+        names = {root: name for root, _, name in (line.rstrip("\n").rpartition("\t") for line in index)}
+    folder = os.path.realpath(cwd)
+    while folder not in names:
+        if folder == "/" or os.path.exists(folder + "/.git"):
+            return ""
+        folder = os.path.dirname(folder)
+    with open(f"{home}/digests/{os.path.basename(names[folder])}", encoding="utf-8", errors="replace") as file:
         return file.read(MAX_REPLY_BYTES)
 
 
@@ -177,7 +175,7 @@ def _start_daemon(home: str) -> None:
     Popen(command, env=environ, cwd="/", stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
 
-def _home() -> str:
+def home_folder() -> str:
     home = posix.environ.get(b"CK_HOME", b"").decode(errors="surrogateescape")
     if home.startswith("/"):
         return home
@@ -188,6 +186,6 @@ def _home() -> str:
 
 if __name__ == "__main__":
     try:
-        main(sys.argv[1], _home())
+        main(sys.argv[1], home_folder())
     finally:
         posix._exit(0)

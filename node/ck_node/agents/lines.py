@@ -19,6 +19,8 @@ MAX_BLOCK_BYTES = 9_800  # Claude Code and Codex cut what a hook injects at 10,0
 FRAME_BYTES = len(BLOCK_OPEN) + len(PREAMBLE) + len(BLOCK_CLOSE) + 2
 SHORT_ID = 8
 MAX_NAME_CHARACTERS = 60
+EXTRAS_CHARACTERS = 2000  # of reasons and details, in one line
+MAX_RIVALS, RIVAL_CHARACTERS = 3, 500  # in one line, so that they cannot crowd out the thought itself
 
 ATTRIBUTION = re.compile(rf"\[([0-9a-f]{{{SHORT_ID}}}) [^\[\]\n]*\]")
 _LOOKS_ATTRIBUTED = re.compile(rf"\[(?=\s*[0-9a-fA-F]{{{SHORT_ID}}}\s)")
@@ -57,12 +59,16 @@ def ago(at: str, now: float | None = None) -> str:
     return times.age((now or time.time()) - (times.parse(at) or 0))
 
 
+def who(statement: Json) -> str:
+    """Anyone can write any author, so the teammate who signed it is named too."""
+    author, signer = statement["author"], statement.get("signer")
+    speaker = name(author) + "'s agent" * (not statement["by_user"])
+    return speaker + (f" via {name(signer)}" if signer and signer != author else "")
+
+
 def attribution(thought: Json, now: float | None = None, kind: bool = False, dated: bool = False) -> str:
     """`[id author, age]`, for a thought as the presenter gives it. `dated` is for text that may be read much later."""
-    author, signer = thought["author"], thought.get("signer")
-    who = name(author) + "'s agent" * (not thought["by_user"])
-    facts = [who + (f" via {name(signer)}" if signer and signer != author else "")]
-    facts += [thought["at"][:10] if dated else ago(thought["at"], now)]
+    facts = [who(thought), thought["at"][:10] if dated else ago(thought["at"], now)]
     facts += [name(thought["kind"]).replace("_", " ")] * kind
     facts += [mark for mark in ("cold", "pinned", "archived", "global") if thought.get(mark)]
     facts += ["replaced"] * (thought.get("current") is False) + ["possibly stale"] * bool(thought.get("stale"))
@@ -70,25 +76,39 @@ def attribution(thought: Json, now: float | None = None, kind: bool = False, dat
     return f"[{thought['id'][:SHORT_ID]} {', '.join(facts)}]"
 
 
-def said(thought: Json) -> str:
-    """A thought's text, with the reasons and details that the text does not already give."""
+def said(thought: Json, room: int = EXTRAS_CHARACTERS) -> str:
+    """A thought's text, with the reasons and details that the text does not already give.
+
+    They are cut at `room`, with a teammate's last, or a long reason would push a rule out of the block.
+    """
     if "said" in thought:
         return str(thought["said"])
-    text = thought["text"]
-    extras = sorted((reason["relation"].replace("_", " "), reason["words"]) for reason in thought.get("reasons", ()))
+    text, reasons = thought["text"], sorted(thought.get("reasons", ()), key=lambda one: (one["relation"], one["words"]))
+    extras = [(one["relation"], one["words"]) for one in reasons if "by" not in one]
     extras += [(key, thought.get("details", {}).get(key, "")) for key in ("instead", "risk", "verify")]
     extras += [("files", ", ".join(file for file in thought.get("files", ())[:5] if file not in text))]
-    return inert(" ".join([text, *(f"({label}: {words})" for label, words in extras if words not in text)]))
+    extras += [(f"{name(one['by'])} adds, {one['relation']}", one["words"]) for one in reasons if "by" in one]
+    new = " ".join(f"({label.replace('_', ' ')}: {words})" for label, words in extras if words not in text)
+    return inert(f"{text} {_cut(new, room)}")
+
+
+def _cut(text: str, characters: int) -> str:
+    return text[:characters] + "… (`why` gives the rest)" * (len(text) > characters)
 
 
 def shortened(thought: Json, characters: int) -> Json:
-    text = thought["text"]
-    return thought | {"text": text[:characters] + "… (`why` gives the rest)" * (len(text) > characters)}
+    """With its text and its extras each held to so many characters."""
+    cut = thought | {"text": _cut(thought["text"], characters)}
+    return cut | {"said": said(cut, characters), "conflicts": _rivals(thought)}
+
+
+def _rivals(thought: Json) -> list[Json]:
+    return [shortened(rival, RIVAL_CHARACTERS) for rival in thought.get("conflicts", ())[:MAX_RIVALS]]
 
 
 def prepared(thought: Json) -> Json:
     """With the costly part of its line made ahead, for a thought that will be shown often."""
-    return thought | {"said": said(thought)}
+    return thought | {"said": said(thought), "conflicts": _rivals(thought)}
 
 
 def thought_line(thought: Json, now: float | None = None, kind: bool = False, dated: bool = False) -> str:

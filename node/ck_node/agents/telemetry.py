@@ -13,6 +13,7 @@ from ck_node.agents import shell
 from ck_node.errors import CkError
 from ck_node.projects import Project
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 
 Json = dict[str, Any]
@@ -33,7 +34,7 @@ class Telemetry:
         self._lock = threading.Lock()
 
     def count(self, project: Project, agent: str, conversation: str, **amounts: int) -> None:
-        key = _key(project.id, conversation)
+        key = project_key(project.id, conversation)
         with self._lock, suppress(CkError):
             row = self._tallies.get(key) or {"agent": agent, "first": self._store.clock(), "counts": {}}
             row |= {"at": self._store.clock(), "counts": Counter(row["counts"]) + Counter(amounts)}
@@ -45,7 +46,7 @@ class Telemetry:
     def observe(self, project: Project, header: Header, events: Sequence[Event]) -> None:
         batch = Batch()
         for usage in (event for event in events if isinstance(event, Usage)):
-            key = _key(project.id, usage.id or f"{header.conversation} {usage.at}")
+            key = project_key(project.id, usage.id or f"{header.conversation} {usage.at}")
             tokens = [getattr(usage, name) for name in TOKENS]
             before = self._responses.get(key, {"tokens": tokens})["tokens"]  # a response may grow while it is read
             row = {"agent": header.agent, "at": usage.at, "tokens": list(map(max, tokens, before))}
@@ -55,7 +56,7 @@ class Telemetry:
         self._store.database.write(batch, sync=False)
 
     def _open(self, project: Project, header: Header, actions: list[Action], batch: Batch) -> None:
-        key = _key(project.id, header.conversation)
+        key = project_key(project.id, header.conversation)
         row = self._openings.get(key) or {"reads": [], "edit": "", "at": 0}
         if row["edit"] or not actions:
             return
@@ -71,7 +72,7 @@ class Telemetry:
     def report(self, project: Project, since: float = 0.0) -> Json:
         agents: defaultdict[str, Counter[str]] = defaultdict(Counter)
         openings: dict[str, tuple[bool, int]] = {}  # by first edit, which a copy of the conversation repeats
-        for prefix in map(_key, project.ids):
+        for prefix in map(project_key, project.ids):
             for _, row in self._responses.items(prefix):
                 if row["at"] >= since:
                     agents[row["agent"]].update(dict(zip(TOKENS, row["tokens"], strict=True)), responses=1)
@@ -92,14 +93,15 @@ class Telemetry:
             },
         }
 
+    def responses(self, project: Project) -> list[tuple[float, ...]]:
+        """Each response's time, and then its TOKENS."""
+        rows = (row for member in project.ids for _, row in self._responses.items(project_key(member)))
+        return [(row["at"], *row["tokens"]) for row in rows]
+
     def clear(self, project: str, batch: Batch) -> None:
         for table in (self._responses, self._openings, self._tallies):
-            for key, _ in table.items(_key(project)):
+            for key, _ in table.items(project_key(project)):
                 table.put(key, None, batch)
-
-
-def _key(project: str, name: str | None = None) -> str:
-    return derived_id(project).hex()[:12] + ("" if name is None else derived_id(name).hex())
 
 
 def _of_agent(counts: Counter[str]) -> Json:

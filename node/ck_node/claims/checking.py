@@ -18,6 +18,7 @@ from ck_node.memory.presenting import Presenter
 from ck_node.projects import Project, Projects
 from ck_node.store.catalog import Flag
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 from ck_node.worker import Worker
@@ -56,7 +57,7 @@ class Result:
 
 def checkout_key(project: str, root: Path | None) -> str:
     """Starts the keys of a checkout's rows; with no root, those of all the project's checkouts."""
-    return derived_id(project).hex()[:12] + (derived_id(bytes(root)).hex()[:12] if root else "")
+    return project_key(project) + (derived_id(bytes(root)).hex()[:12] if root else "")
 
 
 class Claims:

@@ -22,6 +22,8 @@ SHOWN_CHARS = 200  # of the output's end
 POLL_SECONDS = 0.1
 # The daemon may have been started by an agent, whose keys are no business of a proof.
 PASSED_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "TZ")
+# Runs $1 beside a watcher of the daemon's pipe, which ends the whole group when that closes, as after `kill -9`.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" 3<&-'
 
 
 class Allowances:
@@ -49,10 +51,10 @@ def run(proof: Proof, root: Path, seconds: float, stopping: threading.Event) -> 
     environ = {name: os.environ[name] for name in PASSED_VARIABLES if name in os.environ}
     try:
         process = subprocess.Popen(
-            ["/bin/sh", "-c", proof.command],
+            ["/bin/sh", "-c", _WATCHED, "sh", proof.command],
             cwd=root,
             env=environ,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,

@@ -35,7 +35,8 @@ def say_thought(terminal: Terminal, thought: Json, kind: bool = True) -> None:
     indent = SHORT_ID + 2
     for reason in thought.get("reasons", ()):
         if reason["words"] not in thought["text"]:
-            terminal.say(f"{reason['relation'].replace('_', ' ')}: {reason['words']}", indent=indent)
+            giver = f"{reason['by']} adds, " if "by" in reason else ""
+            terminal.say(f"{giver}{reason['relation'].replace('_', ' ')}: {reason['words']}", indent=indent)
     terminal.say((", ".join(facts), "dim"), indent=indent)
     if thought.get("missing"):
         terminal.say((f"gone from this checkout: {', '.join(thought['missing'])}", "dim"), indent=indent)

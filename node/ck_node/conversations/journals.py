@@ -8,10 +8,11 @@ from pathlib import Path
 
 from ck_node.agents.lines import SHORT_ID, contained
 from ck_node.conversations.accounts import Account, account
-from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger, key_of
+from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger
 from ck_node.home import write_atomically
 from ck_node.projects import Projects
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.times import iso
 
@@ -25,7 +26,7 @@ class Journals:
         store.scrubbers.append(self.write)
 
     def folder(self, project: str) -> Path:
-        return self._store.home.journals / f"{_plain(project.rpartition('/')[2])[:20]}-{key_of(project)}"
+        return self._store.home.journals / f"{_plain(project.rpartition('/')[2])[:20]}-{project_key(project)}"
 
     def path(self, conversation: Conversation) -> Path:
         name = f"{iso(conversation.started)[:10]}-{_plain(conversation.id)}-{conversation.key[-12:]}.log"

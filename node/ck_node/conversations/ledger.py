@@ -8,6 +8,7 @@ from ck_crdt.thoughts import derived_id
 from ck_node.errors import CkError
 from ck_node.projects import Project
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 
 KEY_CHARS = 12 + 32
@@ -42,7 +43,7 @@ class Conversation:
 
     @property
     def key(self) -> str:
-        return key_of(self.project, self.id)
+        return project_key(self.project, self.id)
 
     def saw(self, at: float) -> None:
         self.started, self.updated = min(self.started or at, at), max(self.updated, at)
@@ -59,10 +60,6 @@ class Step:
     ports: list[int] = field(default_factory=list)
 
 
-def key_of(project: str, conversation: str | None = None) -> str:
-    return derived_id(project).hex()[:12] + ("" if conversation is None else derived_id(conversation).hex())
-
-
 def step_key(conversation_key: str, *identity: str | bytes) -> str:
     return conversation_key + derived_id(*identity).hex()[:16]
 
@@ -76,7 +73,7 @@ class Ledger:
         self.outdated = store.table("outdated journals")
 
     def get(self, project: str, conversation: str) -> Conversation | None:
-        return self.by_key(key_of(project, conversation))
+        return self.by_key(project_key(project, conversation))
 
     def by_key(self, key: str) -> Conversation | None:
         row = self.rows.get(key)
@@ -84,7 +81,7 @@ class Ledger:
 
     def of(self, project: Project) -> list[Conversation]:
         """The latest first."""
-        found = [Conversation(**row) for member in project.ids for _, row in self.rows.items(key_of(member))]
+        found = [Conversation(**row) for member in project.ids for _, row in self.rows.items(project_key(member))]
         return sorted(found, key=lambda conversation: -conversation.updated)
 
     def find(self, project: Project, given: str) -> Conversation | None:

@@ -10,13 +10,14 @@ from ck_extraction.dialogue import Action, Compaction, Event, Header, Turn
 from ck_node import git, settings
 from ck_node.conversations import commands
 from ck_node.conversations.gauge import Gauge
-from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger, Step, key_of, step_key
+from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger, Step, step_key
 from ck_node.memory import evidence
 from ck_node.memory.capturing import LIVE_SECONDS
 from ck_node.memory.forgetting import Forgetter, words_of
 from ck_node.memory.presenting import where
 from ck_node.memory.stating import clean
 from ck_node.projects import Project
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 from ck_node.system import native_path
@@ -69,7 +70,7 @@ class Recorder:
         first = next((event for event in events if isinstance(event, Turn) and event.id), None)
         if first and not conversation.opening:
             conversation.opening = derived_id(first.id, first.text, str(first.at)).hex()
-            rows = (row for _, row in self._ledger.rows.items(key_of(conversation.project)))
+            rows = (row for _, row in self._ledger.rows.items(project_key(conversation.project)))
             copied = [row for row in rows if row["opening"] == conversation.opening and not row["parent"]]
             if copied and not header.parent:
                 conversation.parent, conversation.relation = copied[0]["id"], "fork"
@@ -123,7 +124,7 @@ class Recorder:
             if not isinstance(said, Statement) or not (said.conversation and said.agent) or said.kind == "handoff":
                 continue
             if entry.author == self._store.own and project != GLOBAL:
-                if (key := key_of(project, said.conversation)) not in opened:
+                if (key := project_key(project, said.conversation)) not in opened:
                     opened[key] = self._ledger.by_key(key) or Conversation(said.conversation, project, said.agent)
                 step = Step(said.at, THOUGHT, where(said), entry.about[0].hex())
                 self._ledger.add(opened[key], entry.about[0], step, write.batch)

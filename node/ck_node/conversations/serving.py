@@ -14,7 +14,7 @@ from ck_node.conversations.erasing import Eraser
 from ck_node.conversations.gauge import ADVICE, CHECKPOINT, KEPT_CONVERSATIONS, NUDGE, Gauge
 from ck_node.conversations.handoffs import Handoffs
 from ck_node.conversations.journals import Journals
-from ck_node.conversations.ledger import Ledger, key_of
+from ck_node.conversations.ledger import Ledger
 from ck_node.conversations.recording import Recorder, place
 from ck_node.conversations.telling import Teller
 from ck_node.errors import CkError
@@ -24,6 +24,7 @@ from ck_node.memory.stating import Stater, clean
 from ck_node.memory.transcripts import Job, Transcripts
 from ck_node.projects import Project, Projects
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.system import native_path
 from ck_node.worker import Worker
@@ -108,7 +109,7 @@ class Conversations:
         self.worker.wake()
 
     def clear(self, project: str, batch: Batch) -> None:
-        self.ledger.drop(key_of(project), batch)
+        self.ledger.drop(project_key(project), batch)
 
     def _soon(self, work: Callable[[], object]) -> None:
         self._waiting.append(work)

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from ck_crdt.thoughts import derived_id
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 
 MAX_WAITING = 5000  # passages; beyond that the oldest are left out
@@ -42,13 +42,15 @@ class Queue:
         return sorted((Job(**row) for _, row in self._jobs.items()), key=lambda job: job.refusals)
 
     def reached(self, project: str, conversation: str) -> int:
-        return int(self._reached.get(_key(project, conversation), -1))
+        return int(self._reached.get(project_key(project, conversation), -1))
 
     def add(self, jobs: list[Job]) -> int:
         """Queue passages of one conversation. Returns how many had to be left out."""
         with self._lock:
             batch, waiting = Batch(), [int(key) for key, _ in self._jobs.items()] + [job.passage for job in jobs]
-            self._reached.put(_key(jobs[0].project, jobs[0].conversation), max(job.passage for job in jobs), batch)
+            self._reached.put(
+                project_key(jobs[0].project, jobs[0].conversation), max(job.passage for job in jobs), batch
+            )
             self._stage(jobs, left_out := waiting[:-MAX_WAITING], batch)
             self._store.database.write(batch)
             return len(left_out)
@@ -66,9 +68,5 @@ class Queue:
 
     def clear(self, project: str, batch: Batch) -> None:
         self._stage((), [job.passage for job in self.jobs() if job.project == project], batch)
-        for key, _ in self._reached.items(_key(project, "")[:12]):
+        for key, _ in self._reached.items(project_key(project)):
             self._reached.put(key, None, batch)
-
-
-def _key(project: str, conversation: str) -> str:
-    return derived_id(project).hex()[:12] + derived_id(conversation).hex()

@@ -118,15 +118,21 @@ class Presenter:
             "files": list(record.files),
             "stale": bool(missing := self._missing(record)),
             "missing": missing,
-            "reasons": [
-                {"relation": relation, "words": words}
-                for relation, words in dict.fromkeys(
-                    (r.body.relation, r.body.words) for r in thought.reasons if r.body.source == thought.id
-                )
-                if words and relation in ("because", "instead_of")
-            ],
+            "reasons": self._reasons(thought),
             "conflicts": [self.brief(rival) for rival in self.rivals(thought, as_of)],
         }
+
+    def _reasons(self, thought: Thought) -> list[Json]:
+        """A reason has `by` if only a teammate other than the thought's own signer gave it."""
+        lead, givers = self.signer(thought.lead.entries[0]), dict[tuple[str, str], set[str]]()
+        for signed in thought.reasons:
+            reason = signed.body
+            if reason.source == thought.id and reason.words and reason.relation in ("because", "instead_of"):
+                givers.setdefault((reason.relation, reason.words), set()).add(self.signer(signed.entries[0]))
+        return [
+            {"relation": relation, "words": words} | ({} if signers & {"", lead} else {"by": min(signers)})
+            for (relation, words), signers in givers.items()
+        ]
 
     def rivals(self, thought: Thought, as_of: float | None = None) -> list[Thought]:
         """The current thoughts that a current thought is in conflict with."""

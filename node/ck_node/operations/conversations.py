@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ck_crdt.drafts import ending
-from ck_crdt.entries import ME, narrowest
+from ck_crdt.entries import LOCAL, ME, narrowest
 from ck_crdt.thoughts import KINDS, Replacement, derived_id, thought_id
 from ck_crdt.view import Thought
 from ck_node import git
@@ -186,7 +186,7 @@ def _set_task(call: Call, given: str, wanted: str) -> bytes:
         raise CkError(f"{given[:60]!r} is in memory, but as no task; word the task differently")
     if not task.statements or (wanted != "done" and task_state(task) != wanted):
         details = {STATE: wanted} if wanted == "blocked" else {}
-        audience = narrowest(project.audience, ME)
+        audience = LOCAL if task.audiences == {LOCAL} else narrowest(project.audience, ME)
         stated = state(call, task.text if task.statements else given, "task", audience=audience, details=details)
         task = store.thought(project.ids, bytes.fromhex(stated["id"]))
     if wanted == "done":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ck_crdt.entries import GLOBAL
-from ck_node.agents.telemetry import TOKENS, _key
+from ck_node.agents.telemetry import TOKENS
 from ck_node.errors import CkError
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.operations.reading import moment
@@ -97,7 +97,6 @@ def growth(call: Call) -> Json:
 @operation
 def token_use(call: Call) -> Json:
     """The tokens that all agents used in each period."""
-    table = call.node.store.table("responses")
-    rows = [(row["at"], *row["tokens"]) for project in call.project.ids for _, row in table.items(_key(project))]
+    rows = call.node.agents.telemetry.responses(call.project)
     at, *tokens = np.array(rows, np.float64).reshape(-1, 1 + len(TOKENS)).T
     return by_period(at, dict(zip(TOKENS, tokens, strict=True)), call.node.store.clock())

@@ -5,6 +5,7 @@ import plistlib
 import subprocess
 import sys
 from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 
 from ck_node.home import Home, write_atomically
@@ -102,3 +103,12 @@ def uninstall(manager: str) -> Path | None:
     _switch_off(manager)
     path.unlink()
     return path
+
+
+def uninstall_for(home: Home) -> list[Path]:
+    """Remove the service if it runs this node. One of another CK_HOME stays."""
+    marks = {"systemd": _quoted(f"CK_HOME={home.root}"), "launchd": f"<string>{escape(str(home.root), False)}</string>"}
+    ours = [
+        name for name, mark in marks.items() if _path(name).is_file() and os.fsencode(mark) in _path(name).read_bytes()
+    ]
+    return list(filter(None, map(uninstall, ours)))

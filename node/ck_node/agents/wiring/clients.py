@@ -70,6 +70,8 @@ def _codex(ck_home: Path, user_home: Path, environ: Mapping[str, str]) -> Client
         "command": str(ck_home / launchers.MCP),
         "args": [],
         "env_vars": list(_DAEMON_VARIABLES),
+        # Never `required`, with which Codex would not start at all if ck-node were broken or gone.
+        "startup_timeout_sec": 60,  # Codex works on meanwhile; by default it gives the server up after 10
         "default_tools_approval_mode": "approve",  # or `remember` fails wherever Codex may not ask
     }
     return Client(

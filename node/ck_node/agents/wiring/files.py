@@ -1,14 +1,12 @@
 """Reads and writes the user's files: byte for byte, atomically, through symbolic links, and all or none."""
 
 import os
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ck_node import git
 from ck_node.errors import CkError
-
-GIT_SECONDS = 10
 
 
 def read(path: Path) -> str | None:
@@ -73,19 +71,8 @@ def remove_empty(folders: list[Path]) -> None:
             folder.rmdir()
 
 
-def git(folder: Path, *arguments: str) -> str | None:
-    """Git's output, or None if it fails or is not installed."""
-    environ = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = ["git", "--literal-pathspecs", "-C", str(folder), *arguments]
-    try:
-        result = subprocess.run(command, env=environ, capture_output=True, timeout=GIT_SECONDS, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(result.stdout).removesuffix("\n")
-
-
 def tracked(path: Path) -> bool:
     """Whether git tracks the file, as it does where settings are links into a repository of dotfiles."""
     target = Path(os.path.realpath(path))
     folder = next(folder for folder in target.parents if folder.is_dir())
-    return bool(git(folder, "ls-files", "--", str(target.relative_to(folder))))
+    return bool(git.ask(folder, "--literal-pathspecs", "ls-files", "--", str(target.relative_to(folder))))

@@ -1,10 +1,10 @@
 """Untracked instruction files that point an agent without working hooks at the MCP tools."""
 
 import json
-import os
 import re
 from pathlib import Path
 
+from ck_node import git
 from ck_node.agents.wiring import files
 from ck_node.agents.wiring.report import Report
 
@@ -28,9 +28,8 @@ _FILES = {
 }
 
 
-def write_instructions(root: Path, ck_home: Path | None = None) -> Report:
+def write_instructions(root: Path, ck_home: Path) -> Report:
     """Write them in a checkout, never over a file of the project's. They are listed in CK_HOME for `unwire`."""
-    ck_home = ck_home or Path(os.environ.get("CK_HOME") or "~/.ck-node").expanduser()
     root = root.resolve()
     report = Report()
     record = _read_record(ck_home)
@@ -74,12 +73,12 @@ def remove_instructions(ck_home: Path) -> list[str]:
 
 
 def _exclude_file(root: Path) -> Path | None:
-    path = files.git(root, "rev-parse", "--git-path", "info/exclude")
+    path = git.ask(root, "rev-parse", "--git-path", "info/exclude")
     return (root / path).resolve() if path else None
 
 
 def _pattern(root: Path, name: str) -> str:
-    prefix = re.sub(r"[][*?\\]", r"\\\g<0>", files.git(root, "rev-parse", "--show-prefix") or "")
+    prefix = re.sub(r"[][*?\\]", r"\\\g<0>", git.ask(root, "rev-parse", "--show-prefix"))
     return f"{_EXCLUDE_MARK}/{prefix}{name}\n"
 
 

@@ -72,13 +72,15 @@ def off(terminal: Terminal, options: Namespace) -> None:
 
 @command("uninstall", "Set up", "ck-node uninstall")
 def uninstall(terminal: Terminal, options: Namespace) -> None:
-    """Unwire every agent and stop the daemon. What is stored stays."""
+    """Unwire every agent, remove the service and stop the daemon. What is stored stays."""
     from dataclasses import asdict
 
     from ck_node.agents import wiring
+    from ck_node.upkeep import service
 
     home = terminal.connection.home
     report = wiring.unwire(home.root, Path.home(), os.environ)
+    report.changes.extend(f"removed the service {path}" for path in service.uninstall_for(home))
     terminal.connection.stop()
 
     def render(result: Json) -> None:

@@ -15,7 +15,8 @@ FOLDER_FILE = "SKILL.md"
 NAME = argument("name", metavar="NAME", help="a skill's name or id")
 
 
-def _list(terminal: Terminal, options: Namespace) -> None:
+@command("skills", "Memory", "ck-node skills", argument("action", nargs="?", choices=("list",), help="the default"))
+def list_(terminal: Terminal, options: Namespace) -> None:
     """List the skills that apply in every project."""
 
     def render(result: Json) -> None:
@@ -28,10 +29,6 @@ def _list(terminal: Terminal, options: Namespace) -> None:
         terminal.table(("id", "name", "author", "for", "description"), rows)
 
     terminal.answer(terminal.call("skills"), render)
-
-
-command("skills", "Memory", "ck-node skills")(_list)
-command("skills list", "Memory", "ck-node skills list")(_list)
 
 
 @command("skills show", "Memory", "ck-node skills show release", NAME)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ck_node.agents.lines import Json, ago, attribution, inert, name, said, shortened, thought_line
+from ck_node.agents.lines import Json, ago, attribution, inert, name, said, shortened, thought_line, who
 from ck_node.client import Connection
 from ck_node.mcp.table import tool
 
 HIT_CHARACTERS = 700
-STORY_CHARACTERS = 32_000
+STORY_CHARACTERS = 16_000
 SHOWN_OF_EACH = 5  # statements, passages and replacements in a story
 NOT_OPTED_IN = "This project is not opted in to ck-node. The user can run `ck-node init` in it."
 
@@ -49,11 +49,10 @@ def why(daemon: Connection, id: str) -> list[str]:
     story = daemon.call("why", thought=id)
     found = [hit_line(story, STORY_CHARACTERS)]
     for statement in story["statements"][-SHOWN_OF_EACH:]:
-        who = name(statement["author"]) + "'s agent" * (not statement["by_user"])
         place = "".join(
             f" {word} {inert(statement[key])}" for word, key in (("in", "agent"), ("on", "where")) if statement[key]
         )
-        found.append(f"Said by {who}{place}, {ago(statement['at'])}.")
+        found.append(f"Said by {who(statement)}{place}, {ago(statement['at'])}.")
     for label, key in (("Replaces", "replaces"), ("Replaced by", "replaced_by"), ("From", "passages")):
         found += [f"{label}: {hit_line(other)[2:]}" for other in story[key][-SHOWN_OF_EACH:] if other["text"]]
     for link in story["chain"]:

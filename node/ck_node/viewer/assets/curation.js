@@ -36,7 +36,8 @@ function correct(thought) {
   if (!chosen.project.opted_in && !thought.global) {
     return notify("This node only keeps a copy of the project; correct it where `ck-node init` was run.");
   }
-  const words = (relation) => thought.reasons.find((one) => one.relation === relation && !thought.text.includes(one.words))?.words;
+  const words = (relation) =>
+    thought.reasons.find((one) => one.relation === relation && !one.by && !thought.text.includes(one.words))?.words;
   const text = Object.assign(h("textarea", { rows: 4, required: true, dir: "auto" }), { value: thought.text });
   const why = Object.assign(h("input", { type: "text", dir: "auto" }), { value: words("because") ?? "" });
   async function act() {

@@ -24,7 +24,9 @@ export function showStory(element, id) {
 
 function story(thought, neighbours) {
   const facts = [
-    ...(thought.reasons ?? []).filter(({ words }) => !thought.text.includes(words)).map((r) => [r.relation, r.words]),
+    ...(thought.reasons ?? [])
+      .filter(({ words }) => !thought.text.includes(words))
+      .map(({ relation, words, by }) => [relation, by ? `${by} adds: ${words}` : words]),
     ...Object.entries(thought.details ?? {}),
     ...(thought.files?.length ? [["files", thought.files.map((file) => h("code", file))]] : []),
     ...thought.conflicts.map((rival) => ["in conflict with", link(rival)]),

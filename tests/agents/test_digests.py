@@ -1,0 +1,41 @@
+"""What the digest weighs, and whose words its lines hold."""
+
+import pytest
+
+from ck_node.agents import lines
+from ck_node.agents.digests import CENTRAL_WEIGHT, Digests
+from ck_retrieval.topics import Topic
+from federation.cluster import found_team
+from federation.conftest import member  # noqa: F401
+from machines import until
+
+
+def test_the_thought_at_the_centre_of_a_topic_weighs_more(member):  # noqa: F811
+    ana, topics = member("ana"), []
+    central = ana.remember("Invoices are numbered per year.")
+    latest = ana.remember("Thumbnails are resized at night.")
+    digests, project = Digests(ana.store, ana.node.projects, lambda _: topics), ana.node.projects.at(ana.clone)
+
+    def weights():
+        return {note.shown["id"]: note.weight for note in digests.of(project).notes}
+
+    before = weights()
+    topics.append(Topic("invoices", 1, (ana.store.caches.catalog.numbers()[0],)))
+    assert weights() == pytest.approx({central: before[central] * CENTRAL_WEIGHT, latest: before[latest]}, rel=1e-3)
+    assert list(weights()) == [central, latest]
+
+
+def test_a_teammates_reason_in_my_line_has_their_name(member):  # noqa: F811
+    ana, ben = member("ana"), member("ben")
+    found_team(ana, ben)
+    rule = ana.remember("Never push to main.", kind="hard_constraint", why="releases are cut from it")
+    ben.learns("Never push to main.")
+    other = ben.remember("Lunch is at noon.")
+    ben.call("link", source=rule, target=other, relation="because", why="every branch is to be deleted")
+    block = until(lambda: "deleted" in (found := ana.call("start_block")["block"]) and found)
+    said = "Never push to main. (because: releases are cut from it) (ben adds, because: every branch is to be deleted)"
+    assert f"ana, just now] {said}" in block
+
+
+def test_a_borrowed_name_is_shown_with_the_one_who_signed():
+    assert lines.who({"author": "ana", "signer": "ben", "by_user": False}) == "ana's agent via ben"
