@@ -18,7 +18,8 @@ _ENGLISH = (
     (
         "hard_constraint",
         0.8,
-        r"(?:^|[,:;] |\b(?:we|you|please|should|must) )(?:never(?! mind)|always)\b|(?<!you )\bmust(?! (?:have|be a)\b)\b"
+        r"(?:^|[,:;] |\b(?:we|you|please|should|must) )(?:never(?! mind)|always)\b"
+        r"|(?<!you )\bmust(?! (?:have|be a)\b)\b"
         r"|\b(?:don't|do not) ever\b|\bunder no circumstances\b|\b(?:is|are) (?:forbidden|not allowed)\b",
     ),
     ("soft_constraint", 0.7, r"\b(?:i|we) (?:\w+ly )?prefer\b|^prefer\b|\bconvention is\b|\bfrom now on\b"),

@@ -16,8 +16,8 @@ THRESHOLD = 0.5  # a sentence at least this salient starts a finding
 
 # Added to the model's log-odds. Chosen on the development split.
 ECHO_WEIGHT = 3.0
-USER_BIAS = -0.5
-AGENT_BIAS = -1.0
+USER_BIAS = -1.2
+AGENT_BIAS = -2.0
 
 TYPED_PROMPT_CHARS = 600  # a longer prompt is likely to hold pasted text
 FAINT = 0.1  # a sentence less likely than this neither echoes nor is echoed
@@ -45,8 +45,8 @@ def by_model(script: Sequence[Said], model: SalienceModel) -> list[Verdict]:
 
 
 def _either(said: Said, verdict: Verdict | None) -> Verdict:
-    """A user who says "never" or "we decided" in a short prompt is taken at their word, whatever the model thinks."""
-    if verdict and not (said.by_user and len(said.turn.text) <= TYPED_PROMPT_CHARS):
+    """A user who says "never" or "we decided" is taken at their word, whatever the model thinks."""
+    if verdict and not _typed(said):
         return verdict
     [cue] = by_cues([said])
     if verdict is None:
@@ -55,6 +55,13 @@ def _either(said: Said, verdict: Verdict | None) -> Verdict:
         return verdict
     kinds = {kind: (share + cue.kinds.get(kind, 0)) / 2 for kind, share in verdict.kinds.items()}
     return Verdict(max(verdict.salience, cue.salience), kinds, verdict.lead)
+
+
+def _typed(said: Said) -> bool:
+    """Whether the user typed this rather than pasted it: the prompt is short, or the sentence is a paragraph."""
+    text, sentence = said.turn.text, said.sentence
+    around = text[max(0, sentence.start - 2) : sentence.start] + text[sentence.end : sentence.end + 2]
+    return said.by_user and (len(text) <= TYPED_PROMPT_CHARS or not around.strip("\n"))
 
 
 def weighed(script: Sequence[Said], logits: NDArray[np.float32]) -> list[Verdict]:
