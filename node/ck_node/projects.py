@@ -180,6 +180,8 @@ class Projects:
             identity = remote or (f"commit:{first}" if first else f"path:{git.main_checkout(root)}")
         else:
             first, identity = "", f"path:{root}"
+        if not approved and (root / ".git").is_file():  # a worktree, which is its main checkout's project
+            approved = self.checkouts.get(str(git.main_checkout(root)), {}).get("approved", "")
         identity = approved or version[2] or identity
         identity = identity.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore")
         if len(self._seen) >= MAX_CACHED_CHECKOUTS:

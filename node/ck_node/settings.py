@@ -1,6 +1,7 @@
 """Settings: defaults, then the user's TOML, then the project's, then `CK_*` variables."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -107,7 +108,7 @@ def _read(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ValueError(f"it is larger than {MAX_FILE_BYTES} bytes")
         return tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise CkError(f"cannot read {path}: {error}; correct the file") from error
 
 
@@ -120,7 +121,7 @@ def _typed(name: str, value: Any, source: str) -> Any:
     if kind is bool:
         value, expected = _SWITCH.get(str(value).lower()), "on or off"
     elif kind is int:
-        value, expected = int(value) if str(value).isdecimal() else None, "a whole number"
+        value, expected = int(value) if re.fullmatch("[0-9]{1,15}", str(value)) else None, "a whole number"
     elif kind is tuple:
         value, expected = value.replace(",", " ").split() if isinstance(value, str) else value, "a list of strings"
         value = tuple(value) if isinstance(value, list) and all(isinstance(item, str) for item in value) else None

@@ -149,3 +149,12 @@ def test_an_old_export_does_not_bring_back_what_a_teammate_forgot(team, tmp_path
     until(lambda: not ben.texts())
     assert ben.call("import", file=str(tmp_path / "export.jsonl"))["forgotten"] == 2
     assert not ben.texts()
+
+
+def test_a_personal_preference_in_other_words_stays_personal(team, overhear, judging):
+    ana, ben = team
+    ana.call("share", team="acme")
+    ana.remember(mine := "I prefer walrus operators")
+    judging(ana, "restates", (mine, reworded := "Ana wants walrus operators"))
+    overhear(ana, reworded, by_user=False)
+    assert "walrus" not in received(ana, ben)

@@ -6,7 +6,9 @@ import pytest
 
 from ck_crdt.entries import LAST_TIME, ME, Draft, Space
 from ck_crdt.thoughts import Mark, Reason, Replacement, Retraction, Setting, Statement, thought_id
+from ck_node import settings
 from ck_node.errors import CkError
+from ck_node.home import Home
 from ck_node.operations import table
 from federation.cluster import PROJECT, found_team
 from machines import until
@@ -93,3 +95,10 @@ def test_bad_input_is_answered_or_refused_in_one_line(member, operation, argumen
     except CkError as error:
         assert "\n" not in str(error)
     assert ana.texts() == {PLAIN}
+
+
+@pytest.mark.parametrize("text", ["a = " + "[" * 5000, f'block_bytes = "{"9" * 5000}"'], ids=["deep", "long"])
+def test_a_cloned_settings_file_is_refused_by_name(tmp_path, text):
+    (tmp_path / settings.PROJECT_FILE).write_text(text)
+    with pytest.raises(CkError, match=settings.PROJECT_FILE):
+        settings.load(Home(tmp_path / "state"), tmp_path)

@@ -92,3 +92,12 @@ def test_init_local_keeps_writes_on_this_machine(node):
     assert node.call("remember", text="The staging key rotates monthly")["audience"] == "local"
     node.run("unshare")
     assert node.call("remember", text="Builds run nightly")["audience"] == "me"
+
+
+def test_a_worktree_has_the_identity_approved_for_its_checkout(machine):
+    a = machine(init=False)
+    a.git("commit", "-q", "--allow-empty", "-m", "first")
+    a.call("init", identity="acme/monorepo")
+    a.git("worktree", "add", "-q", a.root / "feature")
+    state = a.connection(cwd=a.root / "feature").call("status")
+    assert (state["project"], state["opted_in"]) == ("acme/monorepo", True)

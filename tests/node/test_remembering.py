@@ -1,9 +1,11 @@
 import hashlib
 import json
+import subprocess
 
 import pytest
 
 from ck_node.errors import CkError
+from machines import COMMAND
 
 
 def test_a_thought_is_named_by_its_normalised_text(node):
@@ -162,3 +164,9 @@ def test_bad_input_names_its_cause_and_stores_nothing(node, operation, arguments
     with pytest.raises(CkError, match=cause):
         node.call(operation, **arguments)
     assert node.export() == []
+
+
+def test_bytes_on_stdin_that_are_no_utf8_are_replaced(node):
+    env = node.env | {"PYTHONIOENCODING": "utf-8:strict"}
+    subprocess.run([*COMMAND, "remember", "-"], input=b"Caf\xe9 orders wait", cwd=node.project, env=env, check=True)
+    assert list(node.thoughts()) == ["Caf\ufffd orders wait"]

@@ -222,8 +222,8 @@ def _as_kept(earlier: Thought, audience: str) -> str:
     """What was kept private is often also said aloud, in asking an agent to keep it. Its capture goes no further."""
     if earlier.audiences == {LOCAL}:
         return LOCAL
-    kept = audience not in earlier.audiences and any(KEPT in said.body.details for said in earlier.statements)
-    return narrowest(audience, ME) if kept else audience
+    kept = any(KEPT in said.body.details or is_personal(said.body.text) for said in earlier.statements)
+    return narrowest(audience, ME) if kept and audience not in earlier.audiences else audience
 
 
 def _visible(thoughts: list[Thought], audience: str) -> Thought | None:
