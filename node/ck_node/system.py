@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 MAX_SOCKET_PATH_BYTES = 100  # sun_path holds 104 on macOS and 108 on Linux
+_M_ARENA_MAX = -8
 
 
 def require_supported() -> None:
@@ -83,6 +84,23 @@ def is_locked(home: Home) -> bool:
     if descriptor is not None:
         os.close(descriptor)
     return descriptor is None
+
+
+def _glibc(function: str, *arguments: int) -> None:
+    """Other C libraries lack these calls, and do not need them."""
+    import ctypes
+
+    getattr(ctypes.CDLL(None), function, lambda *_: None)(*arguments)
+
+
+def share_one_heap() -> None:
+    """glibc gives threads heaps of their own, and each then keeps the most that it ever held. So call it first."""
+    _glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system."""
+    _glibc("malloc_trim", 0)
 
 
 def start_daemon(home: Home) -> "Popen[bytes]":

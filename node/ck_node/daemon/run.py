@@ -34,6 +34,7 @@ def run(home: Home, foreground: bool = False) -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     sys.setswitchinterval(0.001)
+    system.share_one_heap()
     try:
         # Imported only by the winner of the lock: fifty racing starts must not each load the models.
         from ck_node.daemon.node import Node
@@ -43,6 +44,7 @@ def run(home: Home, foreground: bool = False) -> None:
         node = Node(home)
         table.load()
         node.services.append(Server(node, system.listen(home)))
+        node.tick.chores.append(system.release_memory)
         gc.freeze()
         node.start()
     except Exception as error:
@@ -54,6 +56,7 @@ def run(home: Home, foreground: bool = False) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: node.stopping.set())
+    system.release_memory()  # loading a model takes three times what it keeps
     log.info("ck-node %s serves %s as process %d", __version__, home.root, os.getpid())
     while not node.stopping.wait(ORPHAN_CHECK_SECONDS):
         if not os.fstat(lock).st_nlink:  # CK_HOME was deleted, and another daemon may take its place
