@@ -93,8 +93,10 @@ def perform(call: Call, name: str, arguments: Json) -> Json:
     except TypeError as error:
         raise CkError(f"{name}: {str(error)[:200]}") from None
     for argument, value in arguments.items():
+        if isinstance(value, str) and "\0" in value:
+            raise CkError(f"{name}: {argument} holds a NUL character; remove it")
         if not _fits(value, kind := signature.parameters[argument].annotation):
-            raise CkError(f"{name}: {argument} must be {getattr(kind, '__name__', kind)}, without NUL characters")
+            raise CkError(f"{name}: {argument} must be {getattr(kind, '__name__', kind)}")
     try:
         return function(call, **arguments)
     except UnicodeEncodeError:  # bytes of a command line, which can name a file but nothing that is stored
