@@ -17,7 +17,7 @@ THRESHOLD = 0.5  # a sentence at least this salient starts a finding
 # Added to the model's log-odds. Chosen on the development split.
 ECHO_WEIGHT = 3.0
 USER_BIAS = -1.2
-AGENT_BIAS = -2.0
+AGENT_BIAS = -2.4  # where precision there reaches 0.80
 
 TYPED_PROMPT_CHARS = 600  # a longer prompt is likely to hold pasted text
 FAINT = 0.1  # a sentence less likely than this neither echoes nor is echoed
