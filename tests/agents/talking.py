@@ -1,6 +1,7 @@
 """Talking to a machine as agents do: through hooks, and through the official MCP client."""
 
 import json
+import socket
 from contextlib import asynccontextmanager
 
 import anyio
@@ -19,7 +20,7 @@ def hook(machine, event, conversation="s1", agent="claude", **payload):
     payload = {"hook_event_name": event, "session_id": session, "cwd": str(machine.project)} | payload
     with system.connect(Home(machine.state)) as connection, connection.makefile("rb") as reply:
         connection.sendall(f"hook {agent}\n{json.dumps(payload)}".encode())
-        connection.shutdown(1)
+        connection.shutdown(socket.SHUT_WR)
         body = reply.read().partition(b"\n")[2]
     return json.loads(body)["hookSpecificOutput"] if body else {}
 

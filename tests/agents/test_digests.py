@@ -1,9 +1,13 @@
-"""What the digest weighs, and whose words its lines hold."""
+"""What the digest weighs, whose words its lines hold, and what follows when it stands in for the daemon."""
+
+import json
+import socket
 
 import pytest
 
 from ck_node.agents import lines
 from ck_node.agents.digests import CENTRAL_WEIGHT, Digests
+from ck_node.daemon.server import Server
 from ck_retrieval.topics import Topic
 from federation.cluster import found_team
 from federation.conftest import member  # noqa: F401
@@ -39,3 +43,29 @@ def test_a_teammates_reason_in_my_line_has_their_name(member):  # noqa: F811
 
 def test_a_borrowed_name_is_shown_with_the_one_who_signed():
     assert lines.who({"author": "ana", "signer": "ben", "by_user": False}) == "ana's agent via ben"
+
+
+def test_an_answer_that_came_too_late_is_not_used_up(member):  # noqa: F811
+    ana = member("ana")
+    ana.remember("The tax tables are fragile.", kind="danger_zone", files=["tax.py"])
+    ana.call("checkpoint", summary="Refunds are half done")
+    ana.node.agents.files.write()
+    server = Server(ana.node, None)
+
+    def send(event, waits=True, **fields):
+        payload = json.dumps({"hook_event_name": event, "session_id": "s1", "cwd": str(ana.clone)} | fields)
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            if not waits:
+                ours.close()
+            server._answer_hook("claude", payload.encode(), theirs)
+            return waits and ours.recv(1 << 16).decode()
+
+    send("SessionStart", waits=False)
+    told = send("UserPromptSubmit", prompt="Go")
+    assert "Refunds are half done" in told and "fragile" not in told  # the cached digest had that
+    assert send("UserPromptSubmit", prompt="Go") == "ok 0\n"
+
+    edit = {"tool_name": "Write", "tool_input": {"file_path": "tax.py"}}
+    send("PreToolUse", waits=False, **edit)
+    assert "deny" in send("PreToolUse", **edit) and "deny" not in send("PreToolUse", **edit)

@@ -71,20 +71,31 @@ class Briefing:
 
     def on_prompt(self, event: HookEvent) -> list[str]:
         project, before = event.project, self._windows.get(event.conversation)
-        postponed = before.started and self._store.flooded  # the news comes with the first prompt after the flood
+        briefed = before.started and not before.start_lost
+        postponed = briefed and self._store.flooded  # the news comes with the first prompt after the flood
         if not postponed:
             self._begin(event)
-        if before.started:
+        if briefed:
             told = [] if postponed else self._news(event, before)
-        elif not self._files.went_unanswered(event.agent, event.conversation):  # it began before the opt-in
-            told = []
+        elif not before.start_lost and not self._files.went_unanswered(event.agent, event.conversation):
+            told = []  # it began before the opt-in
         else:
-            served = self._files.served(project)
+            served = before.shown if before.start_lost else self._files.served(project)
             self._windows.show(event.conversation, served)
             since = self._windows.get(event.conversation).since
             told = self._blocks.missed(project, event.conversation, since, served) + self._ended(event, served)
         known = {*self._windows.get(event.conversation).shown, *lines.ids_in("\n".join(told))}
         return told + self.related(project, event.conversation, event.text("prompt"), known)
+
+    def on_loss(self, event: HookEvent, block: str) -> None:
+        """What a late answer held comes with the next prompt, or stops the next attempt."""
+        with self._windows.edit(event.conversation, event.subagent) as window:
+            window.take_back(lines.ids_in(block))
+            if event.name == "SessionStart":
+                window.start_lost = True
+                window.show(self._files.serving(event.project))
+            elif event.name == "UserPromptSubmit":
+                window.told = min(window.told, window.started)
 
     def related(self, project: Project, conversation: str, prompt: str, known: set[str]) -> list[str]:
         """Only what both words and meaning speak for, and neither `known` nor said in this conversation."""
@@ -109,7 +120,7 @@ class Briefing:
         now = self._store.clock()
         self._latest[event.agent, event.project.root] = event.conversation
         with suppress(CkError), self._windows.edit(event.conversation) as window:  # a full disk must not fail a read
-            window.told, window.successor = self._written, ""
+            window.told, window.successor, window.start_lost = self._written, "", False
             if not window.started:
                 window.started, window.since = now, self._last(event.project)
                 self._starts.put(event.project.id, now, sync=False)

@@ -34,13 +34,17 @@ class DigestFiles:
         self._unnoted: set[Path] = set()
         self._texts: dict[Path | None, tuple[object, bytes]] = {}
         self._spooled: set[str] = set()  # the notes that were waiting at the start, before capture takes them
-        self._served = {path.name: lines.ids_in(_read(path).decode(errors="replace")) for path in self._files()}
+        self._served = {path.name: _ids_in(path) for path in self._files()}
         self.warmers: list[Callable[[Project], object]] = []  # fill other caches, so that no hook has to
         self.worker = Worker("digests", self._work)
 
     def served(self, project: Project) -> list[str]:
         """The thoughts in the digest that was served before this daemon started."""
         return self._served.get(digest_name(project.root), []) if project.root else []
+
+    def serving(self, project: Project) -> list[str]:
+        """The thoughts in the digest that a hook would serve now."""
+        return _ids_in(self._folder / digest_name(project.root)) if project.root else []
 
     def went_unanswered(self, agent: str, conversation: str) -> bool:
         """Whether the hook client has had to do without the daemon in this conversation."""
@@ -118,6 +122,10 @@ class DigestFiles:
 
 def digest_name(root: Path) -> str:
     return f"{derived_id(os.fsencode(root)).hex()}.md"
+
+
+def _ids_in(path: Path) -> list[str]:
+    return lines.ids_in(_read(path).decode(errors="replace"))
 
 
 def _read(path: Path) -> bytes:

@@ -8,6 +8,7 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,7 @@ class Hooks:
         self._locate = locate
         self._handlers: defaultdict[str, list[Handler]] = defaultdict(list)
         self.listeners: list[Callable[[HookEvent, str], None]] = []  # told of each block that is injected
+        self.loss_listeners: list[Callable[[HookEvent, str], None]] = []  # and of one that then did not arrive
 
     def on(self, name: str, handler: Handler) -> None:
         """Handlers run in this order. Stored text in their lines must have been through `lines.inert`.
@@ -91,6 +93,14 @@ class Hooks:
         if refused and event.name == "PreToolUse":
             output = {"permissionDecision": "deny", "permissionDecisionReason": block}
         return json.dumps({"hookSpecificOutput": {"hookEventName": event.name} | output}).encode()
+
+    def lost(self, agent: str, payload: bytes, reply: bytes) -> None:
+        """The hook had given up when this answer to it was ready."""
+        with suppress(CkError):
+            if reply and (event := self._event(agent, payload)):
+                output = json.loads(reply)["hookSpecificOutput"]
+                for listen in self.loss_listeners:
+                    listen(event, output.get("additionalContext") or output["permissionDecisionReason"])
 
     def _event(self, agent: str, payload: bytes) -> HookEvent | None:
         try:

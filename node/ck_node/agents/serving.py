@@ -57,6 +57,7 @@ class Agents:
         self.skeletons.listeners.append(self.files.changed)
         tick.chores += [self.files.changed, self.windows.sweep]
         self.hooks.listeners.append(self._injected)
+        self.hooks.loss_listeners.append(self.briefing.on_loss)
         handlers: dict[str, list[Handler]] = {
             "SessionStart": [self.briefing.on_start, rereads.on_compaction, self._refresh_skeleton],
             "UserPromptSubmit": [self.briefing.on_prompt],

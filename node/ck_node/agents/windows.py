@@ -23,6 +23,7 @@ class Window:
     since: float = 0.0  # when the project's previous conversation started
     told: float = 0.0  # it has heard of what arrived up to then
     used: float = 0.0
+    start_lost: bool = False  # its start block came too late, so it had the cached digest
     successor: str = ""  # the conversation that took its place when the user cleared it
     shown: list[str] = field(default_factory=list)  # short ids of the thoughts that it was shown
     once: list[str] = field(default_factory=list)  # what has happened that must happen only once
@@ -36,6 +37,11 @@ class Window:
 
     def show(self, ids: list[str]) -> None:
         self.shown = list(dict.fromkeys([*self.shown, *ids]))
+
+    def take_back(self, ids: list[str]) -> None:
+        """It never saw these thoughts, so what happens once for each is still to come."""
+        self.shown = [short for short in self.shown if short not in ids]
+        self.once = [what for what in self.once if not any(f" {short}" in what for short in ids)]
 
 
 class Windows:

@@ -62,12 +62,18 @@ class Server:
                 connection.settimeout(IDLE_SECONDS)
                 kind, _, argument = request.readline(200).decode(errors="replace").strip().partition(" ")
                 if kind == "hook":
-                    reply = self._hook(argument, request.read(MAX_HOOK_BYTES))
-                    connection.sendall(b"ok %d\n%s" % (len(reply), reply))
+                    self._answer_hook(argument, request.read(MAX_HOOK_BYTES), connection)
                 elif kind == "call":
                     self._call(argument, request, connection)
         finally:
             self._slots.release()
+
+    def _answer_hook(self, agent: str, payload: bytes, connection: socket.socket) -> None:
+        reply = self._hook(agent, payload)
+        try:
+            connection.sendall(b"ok %d\n%s" % (len(reply), reply))
+        except OSError:  # the hook's deadline has passed
+            self._node.hooks.lost(agent, payload, reply)
 
     def _hook(self, agent: str, payload: bytes) -> bytes:
         try:
