@@ -2,6 +2,7 @@
 
 import json
 
+from agents.talking import context
 from ck_node.conversations.handoffs import KEPT_CURRENT, KEPT_ENDED
 from conversations.working import Work, handoffs
 from machines import until
@@ -102,3 +103,13 @@ def test_a_handoff_opens_the_next_conversation_on_my_other_machine(machine):
     desktop.call("forget", conversation=work.id)
     until(lambda: not any(laptop.files_holding(word) for word in ("echidna", "report.py")))
     assert work.record()["focus"] == ""
+
+
+def test_a_transcript_path_that_can_name_no_file_is_no_failure(node):
+    for event in ("UserPromptSubmit", "SessionEnd"):
+        for odd in ("\0", "x" * 100_000):
+            context(node, event, f"odd-{len(odd)}", transcript_path=odd)
+    work = Work(node).edits("later.py")
+    work.hook("SessionEnd")
+    until(lambda: handoffs(node))
+    assert "ValueError" not in node.log() and "OSError" not in node.log()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ck_node.agents.lines import SHORT_ID, prepared
-from ck_node.memory.presenting import Json, Presenter
+from ck_node.memory.presenting import Json, Presenter, is_live
 from ck_node.memory.stating import RESTATES
 from ck_node.projects import Project, Projects
 from ck_node.store.catalog import KIND_CODES, Flag
@@ -88,7 +88,7 @@ class Digests:
     ) -> Note | None:
         """`covered` gains the thoughts that this one speaks for: its other wordings, and its rivals."""
         record, thought = stored.record, presenter.thought(stored.record.id)
-        if not thought.current or thought.marked("archive"):  # by an entry of an alias, or a moment ago
+        if not is_live(thought):  # by an entry of an alias, or a moment ago
             return None
         shown = prepared(presenter.present(stored))
         covered.update([record.id, *(bytes.fromhex(rival["id"]) for rival in shown["conflicts"])])

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 TAKES_CONTEXT = frozenset({"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"})
 MAX_ID_CHARACTERS = 200
+MAX_PATH_CHARACTERS = 4096
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class HookEvent:
         """A field of the payload; empty unless it is a string."""
         return _text(self.payload, field)
 
+    def path(self, field: str) -> str:
+        """The same; empty unless it could name a file."""
+        text = self.text(field)
+        return text if len(text) <= MAX_PATH_CHARACTERS and "\0" not in text else ""
+
     @property
     def subagent(self) -> str:
         return self.text("agent_id")
@@ -45,7 +51,7 @@ class HookEvent:
     @property
     def job(self) -> Job:
         """For `Transcripts.soon`: the conversation's transcript."""
-        return Job(self.agent, self.conversation, self.text("transcript_path"), self.text("cwd"))
+        return Job(self.agent, self.conversation, self.path("transcript_path"), self.text("cwd"))
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,6 @@ class Agents:
 
     def _capture_subagent(self, event: HookEvent) -> None:
         """OpenCode keeps every conversation in one database; the others give a subagent a file of its own."""
-        path = event.text("transcript_path" if event.agent == "opencode" else "agent_transcript_path")
+        path = event.path("transcript_path" if event.agent == "opencode" else "agent_transcript_path")
         if path and event.subagent and event.payload.get("agent_type") != "":  # an empty type is a compaction
             self._transcripts.soon(replace(event.job, conversation=event.subagent, transcript=path))

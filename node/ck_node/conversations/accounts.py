@@ -1,15 +1,18 @@
 """What a conversation's steps add up to: its tasks, assumptions, edits and failures, and how it ran the project."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from ck_crdt.view import Thought
 from ck_node.conversations import commands
 from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger, Step
+from ck_node.memory.presenting import is_live
 from ck_node.store.store import Store
 
 TASK_STATES = ("blocked", "open", "done")
 STATE = "state"  # a task's detail, if it is blocked
+KEPT_ACCOUNTS = 16  # in memory
 
 
 @dataclass
@@ -42,10 +45,6 @@ class Account:
         return (thought.lead.body.kind, thought.text) if thought else (step.kind, step.text)
 
 
-def is_live(thought: Thought) -> bool:
-    return thought.current and not thought.marked("archive")
-
-
 def task_state(task: Thought) -> str:
     """Empty for a task that another thought replaced."""
     if is_live(task):
@@ -54,10 +53,18 @@ def task_state(task: Thought) -> str:
 
 
 def account(store: Store, ledger: Ledger, projects: Sequence[str], conversation: Conversation) -> Account:
-    steps = ledger.steps(conversation)
-    stated = (store.thought(projects, bytes.fromhex(step.text)) for step in steps if step.kind == THOUGHT)
+    found = _of_steps(ledger, conversation.project, conversation.id, conversation.revision)
+    stated = (store.thought(projects, bytes.fromhex(step.text)) for step in found.steps if step.kind == THOUGHT)
     thoughts = {thought.id.hex(): thought for thought in stated if thought.statements}
-    found = Account(conversation, [s for s in steps if s.kind != THOUGHT or s.text in thoughts], thoughts)
+    steps = [step for step in found.steps if step.kind != THOUGHT or step.text in thoughts]
+    return replace(found, conversation=conversation, steps=steps, thoughts=thoughts)
+
+
+@lru_cache(maxsize=KEPT_ACCOUNTS)
+def _of_steps(ledger: Ledger, project: str, name: str, _revision: str) -> Account:
+    """The costly part, which writing the journal leaves here for the next start hook."""
+    conversation = Conversation(name, project)
+    found = Account(conversation, steps := ledger.steps(conversation), {})
     found.edited = _latest(step.text for step in steps if step.kind == "edit")
     ran = {step.text: step for step in steps if step.kind.endswith(("command", "test"))}
     outcomes = sorted(ran.values(), key=lambda step: step.at)

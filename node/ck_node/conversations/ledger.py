@@ -1,5 +1,6 @@
 """The conversations of this machine and their steps, as local rows. Only a handoff ever leaves the machine."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class Conversation:
     unsaved: bool = False  # something happened since its handoff
     handoff: str = ""  # the id of that thought
     erased: float = 0.0  # nothing that happened before this is recorded again
+    revision: str = ""  # new whenever it is stored, as it is with every change to its steps
 
     @property
     def key(self) -> str:
@@ -108,7 +110,7 @@ class Ledger:
                 self._store.database.write(batch, sync=False)
 
     def put(self, conversation: Conversation, batch: Batch) -> None:
-        self.rows.put(conversation.key, vars(conversation), batch)
+        self.rows.put(conversation.key, vars(conversation) | {"revision": secrets.token_hex(8)}, batch)
         self.outdated.put(conversation.key, True, batch)
 
     def add(self, conversation: Conversation, identity: str | bytes, step: Step, batch: Batch) -> None:

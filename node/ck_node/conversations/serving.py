@@ -67,7 +67,9 @@ class Conversations:
         capturer.annotators.append(self.gauge.annotate)
         capturer.observers += [Recorder(store, ledger, self.gauge, forgetter).observe, lambda *_: self.worker.wake()]
         store.after_write.append(lambda write: self.worker.wake() if write.change.added and not write.source else None)
-        agents.blocks.sections.append(Teller(store, ledger, self.gauge, self.handoffs).sections)
+        teller = Teller(store, ledger, self.gauge, self.handoffs)
+        agents.blocks.sections.append(teller.sections)
+        agents.files.warmers.append(lambda project: teller.sections(project, ""))
         for name in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"):
             agents.hooks.on(name, self._hear)
         agents.hooks.on("UserPromptSubmit", self._warn)

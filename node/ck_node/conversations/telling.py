@@ -7,12 +7,12 @@ from ck_crdt.view import Thought
 from ck_node import times
 from ck_node.agents import lines
 from ck_node.conversations import handoffs
-from ck_node.conversations.accounts import TASK_STATES, is_live, task_state
+from ck_node.conversations.accounts import TASK_STATES, task_state
 from ck_node.conversations.gauge import Gauge
 from ck_node.conversations.handoffs import Handoffs
 from ck_node.conversations.ledger import Ledger
 from ck_node.errors import CkError
-from ck_node.memory.presenting import Presenter, where
+from ck_node.memory.presenting import Presenter, is_live, where
 from ck_node.projects import Project
 from ck_node.store.store import Store
 from ck_retrieval.packing import Line, Section

@@ -136,21 +136,21 @@ class Presenter:
 
     def rivals(self, thought: Thought, as_of: float | None = None) -> list[Thought]:
         """The current thoughts that a current thought is in conflict with."""
-        if not _is_live(thought):
+        if not is_live(thought):
             return []
         pairs = list(thought.disputes)
         for older in {replacement.body.thought for replacement in thought.replaces}:
             pairs += self.thought(older, as_of).disputes
         others = sorted({other for pair in pairs if thought.id in pair for other in pair} - {thought.id})
-        return [rival for other in others if _is_live(rival := self.thought(other, as_of))]
+        return [rival for other in others if is_live(rival := self.thought(other, as_of))]
 
     def conflicts(self) -> Iterator[tuple[Thought, Thought]]:
         disputed = self._store.records.each(self._store.caches.catalog.numbers(self.numbers(), Flag.DISPUTED))
         for pair in sorted({pair for stored in disputed for pair in self.thought(stored.record.id).disputes}):
             first, second = map(self.thought, pair)
-            if _is_live(first) and _is_live(second):
+            if is_live(first) and is_live(second):
                 yield first, second
 
 
-def _is_live(thought: Thought) -> bool:
+def is_live(thought: Thought) -> bool:
     return thought.current and not thought.marked("archive")

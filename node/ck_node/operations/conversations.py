@@ -11,11 +11,11 @@ from ck_crdt.view import Thought
 from ck_node import git
 from ck_node.agents.digest_files import digest_name
 from ck_node.conversations import handoffs
-from ck_node.conversations.accounts import STATE, TASK_STATES, Account, account, is_live, task_state
+from ck_node.conversations.accounts import STATE, TASK_STATES, Account, account, task_state
 from ck_node.conversations.ledger import STEP_KINDS, THOUGHT, Conversation, Step
 from ck_node.conversations.recording import place
 from ck_node.errors import CkError
-from ck_node.memory.presenting import is_id, where
+from ck_node.memory.presenting import is_id, is_live, where
 from ck_node.memory.stating import clean
 from ck_node.operations.table import Call, Json, operation
 from ck_node.operations.writing import check_text, state
