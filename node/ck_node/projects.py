@@ -178,6 +178,9 @@ class Projects:
             if not remote or known or remote in self.opted_in:
                 first = first or (seen and seen.version == version and seen.root_commit) or git.root_commit(root)
             identity = remote or (f"commit:{first}" if first else f"path:{git.main_checkout(root)}")
+            had_remote = known.get("identity") and not known["identity"].startswith(("path:", "commit:"))
+            if had_remote and not remote and first in ("", known["root_commit"]):
+                identity = known["identity"]  # git may only have failed to answer, which must add no alias
         else:
             first, identity = "", f"path:{root}"
         if not approved and (root / ".git").is_file():  # a worktree, which is its main checkout's project

@@ -51,6 +51,11 @@ def test_a_project_keeps_its_first_id_and_a_later_remote_is_a_retractable_alias(
     assert next(p for p in node.call("projects")["projects"] if p["here"])["aliases"] == []
 
 
+def test_a_remote_that_git_fails_to_name_adds_no_alias(node):
+    node.git("remote", "remove", "origin")
+    assert next(p for p in node.call("projects")["projects"] if p["here"])["aliases"] == []
+
+
 def test_a_fork_is_only_suggested_until_it_is_linked(node, tmp_path):
     node.git("commit", "-q", "--allow-empty", "-m", tmp_path.name)
     node.git("config", "core.abbrev", "9")

@@ -108,7 +108,7 @@ class Recorder:
                 continue
             found = sentences.split(turn.text)[:FOCUS_SENTENCES]
             spans = evidence.spans_of(turn, range(len(found)))
-            if self._forgetter.refuses_passage(project.ids, turn.text, spans):
+            if self._forgetter.refuses_passage(project.ids, turn.text, spans, turn.at):
                 continue
             texts = [(sentence.text, set(words_of(sentence.text).split())) for sentence in found]
             kept = (text for text, own in texts if all(len(own & one) < SAID_FROM_SHARE * len(own) for one in known))
