@@ -166,3 +166,12 @@ def test_a_teammates_writes_in_between_are_not_lost_and_audiences_stay(machine):
     until(lambda: set(current(ana)) == shared)
     assert ana.thoughts()[PORT]["archived"] and len(ana.call("conflicts")["conflicts"]) == 1
     assert current(ben)["My laptop runs the new kernel"]["audience"] == "local" and not ana.files_holding("kernel")
+
+
+def test_an_edit_carries_no_local_detail_to_a_wider_audience(node):
+    node.remember(PORT, kind="assumption", verify="ask the host")
+    node.remember(PORT, kind="assumption", risk="my laptop's VPN", files=["private/vpn.conf"], audience="local")
+    editing = Editing(node)
+    assert editing.save(editing.text.replace("port 8443", "port 9443")) == ["replace"]
+    edited = current(node)[PORT.replace("8443", "9443")]
+    assert (edited["audience"], edited["details"], edited["files"]) == ("me", {"verify": "ask the host"}, [])

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ck_crdt import drafts
-from ck_crdt.entries import ME, Draft, Space, narrowest
+from ck_crdt.entries import LOCAL, ME, Draft, Space, narrowest
 from ck_crdt.thoughts import Mark, Replacement, Statement, Tombstone, thought_id
 from ck_crdt.view import Thought
 from ck_extraction.importers import MAX_TEXT_BYTES
@@ -21,7 +21,7 @@ from ck_node.projects import Project
 from ck_node.store.store import Store
 
 MAX_REASONS = 64  # of one item
-_CARRIED = (KEPT, AWAITS_REVIEW, "risk", "verify", "instead")  # details that an item keeps when it is edited
+_CARRIED = (KEPT, AWAITS_REVIEW, "risk", "verify", "instead")  # details that an edit keeps, from its widest audience
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,9 @@ class Differ:
         seen = [said for said in seen if said in old.standing] or seen
         spaces = {self._writable(space) for space in drafts.spaces(seen)}
         said = self._statement(item, "" if reworded else old.text)
-        details = {name: value for s in seen for name, value in s.body.details.items() if name in _CARRIED}
-        named = {file for s in seen for file in s.body.files} - set(mentions(old.text)[0])
+        widest = [s for s in seen if s.audiences - {LOCAL, ME}] or [s for s in seen if ME in s.audiences] or seen
+        details = {name: value for s in widest for name, value in s.body.details.items() if name in _CARRIED}
+        named = {file for s in widest for file in s.body.files} - set(mentions(old.text)[0])
         said = replace(said, details=details, files=tuple(dict.fromkeys([*said.files, *sorted(named)])))
         new = thought_id(said.text)
         written = list(self._explaining(item, shown, old, said, spaces))
