@@ -121,6 +121,13 @@ def test_a_conflict_is_shown_until_it_is_settled(node):
     assert (node.recall("indent"), node.call("conflicts")["conflicts"]) == (["Indent with spaces"], [])
 
 
+def test_a_thought_says_when_part_of_it_is_more_private(node):
+    thought = node.remember("Deploys go out on Tuesdays")
+    assert not node.call("why", thought=thought)["partly_private"]
+    node.remember("Deploys go out on Tuesdays", why="I am away on Mondays", audience="local")
+    assert node.call("why", thought=thought)["partly_private"]
+
+
 def test_the_global_project_is_read_everywhere(machine):
     a = machine()
     a.run("remember", "Sign every commit", "--global")

@@ -112,6 +112,8 @@ class Presenter:
             "evidence": False,
             "refs": list(dict.fromkeys(said.body.ref for said in thought.statements if said.body.ref)),
             "audience": self.audience_name(audiences[0]),
+            # Some of its reasons, files or details are known to a narrower audience only.
+            "partly_private": any(audiences[0] not in one.audiences for one in (*thought.statements, *thought.reasons)),
             "global": thought.lead.entries[0].space.project == GLOBAL,
             "pinned": thought.marked("pin"),
             "archived": thought.marked("archive"),

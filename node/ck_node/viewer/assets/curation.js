@@ -36,14 +36,16 @@ function correct(thought) {
   if (!chosen.project.opted_in && !thought.global) {
     return notify("This node only keeps a copy of the project; correct it where `ck-node init` was run.");
   }
+  // What a narrower audience alone knows must not ride along into the correction.
+  const { reasons, details, files } = thought.partly_private ? { reasons: [], details: {}, files: [] } : thought;
   const words = (relation) =>
-    thought.reasons.find((one) => one.relation === relation && !one.by && !thought.text.includes(one.words))?.words;
+    reasons.find((one) => one.relation === relation && !one.by && !thought.text.includes(one.words))?.words;
   const text = Object.assign(h("textarea", { rows: 4, required: true, dir: "auto" }), { value: thought.text });
   const why = Object.assign(h("input", { type: "text", dir: "auto" }), { value: words("because") ?? "" });
   async function act() {
     if (text.value.trim() === thought.text) throw new Error("The text is unchanged; edit it, or cancel.");
-    const { risk = "", verify = "", instead = words("instead_of") ?? "" } = thought.details;
-    const kept = { kind: thought.kind, files: thought.files, risk, verify, instead, everywhere: thought.global };
+    const { risk = "", verify = "", instead = words("instead_of") ?? "" } = details;
+    const kept = { kind: thought.kind, files, risk, verify, instead, everywhere: thought.global };
     const said = { text: text.value, why: why.value, replaces: [thought.id], audience: audienceFor(thought) };
     const { id, redacted } = await call("remember", { ...kept, ...said });
     if (thought.pinned) await call("pin", { thought: id });
