@@ -15,9 +15,9 @@ WRAPPED_CHARACTERS = 50  # a shorter line of plain text was ended by its writer,
 
 # A heading that says nothing about the notes under it, beyond their kind.
 _GENERIC = re.compile(
-    r"(?:(?:and|assumptions?|background|constraints?|context|conventions?|danger|dead|decisions?|ends?|facts?|general"
+    r"(?>(?:(?:and|assumptions?|background|constraints?|context|conventions?|danger|dead|decisions?|ends?|facts?|general"
     r"|gotchas?|guidelines?|hard|important|instructions|key|memory|misc|next|notes?|open|other|overview|preferences?"
-    r"|project|rules?|soft|steps|summary|tasks?|to-? ?dos?|zones?)\b\W*+)*+",
+    r"|project|rules?|soft|steps|summary|tasks?|to-? ?dos?|zones?)\b\W*+)*)",
     re.IGNORECASE,
 )
 _CHECKBOX = re.compile(r"\[([ xX])\] ")

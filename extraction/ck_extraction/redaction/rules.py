@@ -70,12 +70,13 @@ _ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)KEY)"
 _NAME_END = r"""(?:\\?["'`]\]?|\*\*)?"""
 _ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：])(?:\*\*(?= ))?[ \t]{{0,40}}"
 _QUOTED = (
-    r"""(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'|`([^`\n]++)`"""
+    r"""(?:"((?>(?:[^"\\\n]++|\\.)+))"|'([^'\n]++)'|`([^`\n]++)`"""
     r"""|\\"([^"\\\n]++)\\"|“([^”\n]{1,500}+)”)"""
 )
 # Up to white space, without the punctuation of the sentence or the code around it.
-_BARE = r"""((?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))++)"""
-_SHORT_BARE = _BARE.removesuffix("++)") + "{1,100}+)"  # for where something must follow
+# Repeated groups are atomic, never possessive: before Python 3.11.5 a possessive group could match too much.
+_BARE = r"""((?>(?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))+))"""
+_SHORT_BARE = _BARE.removesuffix("+))") + "{1,100}))"  # for where something must follow
 _CLAUSE_END = r"(?=[.,;!)](?!\S)|[ \r]?$| and | for now)"
 # The words between the name and the value, as in `the password for the staging database is`.
 _OF_WHAT = r"(?: (?i:for|of|to|on|in|at)(?: [^\s,;]{1,60}+){1,5}?)?"
@@ -83,16 +84,19 @@ _IS = r" (?i:is|was|will be|(?:is |was |has been )?(?:set|changed|reset|rotated)
 _TOLD = rf"{_OF_WHAT}{_IS} "
 _SAID = rf"(?:{_OF_WHAT}(?:{_IS}|:| =)| to| ist| est| es|'s| -)? "
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
-_KEY_LINE = r"(?:\s|\\[nr]|[\"'>,]){0,40}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+)"
+_KEY_LINE = (
+    r"(?>(?:\s|\\[nr]|[\"'>,]){0,40})"
+    r"(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+)"
+)
 
 RULES: tuple[Rule, ...] = (
     PrivateSpans(("<private",), r"(?i)<(/?)private(?: [^<>\n]{0,100})?>"),
     # A private key up to its last line, or as far as it looks like one if that is missing.
     Rule(
         ("private key",),
-        rf"-{{4,5}} ?BEGIN {_KEY_LABEL}(?:(?:[^-]|-(?!---))*+-{{4,5}} ?END {_KEY_LABEL}|(?:{_KEY_LINE})++)",
+        rf"-{{4,5}} ?BEGIN {_KEY_LABEL}(?:(?>(?:[^-]++|-(?!---))*)-{{4,5}} ?END {_KEY_LABEL}|(?>(?:{_KEY_LINE})+))",
     ),
-    Rule(("private-lines",), rf"Private-Lines: \d{{1,3}}((?:{_KEY_LINE})++)"),
+    Rule(("private-lines",), rf"Private-Lines: \d{{1,3}}((?>(?:{_KEY_LINE})+))"),
     # Keys that their issuers mark with a prefix.
     _prefixed("sk- xai- pplx- nvapi- tvly- glpat- xoxb- xoxp- xoxa- xoxs- xapp- tskey- AGE-SECRET-KEY-", 20),
     _prefixed("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ sk_live_ sk_test_ rk_live_ rk_test_ whsec_ GOCSPX-", 16),
