@@ -57,7 +57,7 @@ def test_nothing_acknowledged_is_lost_and_the_indexes_agree(machine, tmp_path):
     here, there, choose = Load(a, 1), Load(b, 2), random.Random(3)
     for _ in range(ROUNDS):
         a.connection()
-        for work in (here.write, here.write, there.write):  # however slow the machine, each round has some
+        for work in (here.write, here.write, here.forget, there.write):  # however slow the machine, each round has some
             work()
         killed = threading.Event()
 
@@ -77,7 +77,7 @@ def test_nothing_acknowledged_is_lost_and_the_indexes_agree(machine, tmp_path):
             job.result()
         held = inspect(a.state, tmp_path / "copy")
         assert held >= here.kept and held.isdisjoint(here.forgotten)
-    assert (here.kept or here.forgotten) and there.kept
+    assert here.forgotten and there.kept
     until(lambda: a.export() == b.export())
     assert {row["id"] for row in b.thoughts().values()} >= here.kept | there.kept
     print(f"{len(here.kept | there.kept)} writes and {len(here.forgotten)} forgets were acknowledged")
