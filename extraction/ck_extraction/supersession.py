@@ -17,7 +17,7 @@ Relation = Literal["replaces", "restates", "refines", "unsure", "unrelated"]
 
 # Probabilities, chosen on the development split (docs/models/supersession.md).
 REPLACES_FROM = 0.97
-RESTATES_FROM = 0.97
+RESTATES_FROM = 0.9
 REFINES_FROM = 0.8
 UNRELATED_FROM = 0.6
 

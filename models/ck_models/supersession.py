@@ -1,6 +1,7 @@
 """The cross-encoder that reads an older and a newer thought together, and the inputs that it is trained and run on."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,53 +19,58 @@ STEM_CHARS = 5
 CHECK_REVERSE_FROM = 0.5  # probability of "replaces" below which a second run could change no verdict
 
 # Each token is marked with how its word stands to the other text. A small model is slow to learn that by itself.
-# The marks travel in the segment ids (side + 2 * mark), so the network stays a plain BERT with more segments.
+# The marks travel in the segment ids (side + 2 * mark), which the network adds to its states.
 ABSENT, SAME_WORD, SAME_STEM, OTHER_NUMBER, SAME_PHRASE = range(5)
 SEGMENTS = 10
+
+TOKENIZER = "supersession-tokenizer.json"
+START, END, UNKNOWN = 1, 2, 3  # token ids; 0 pads
+
+_WORD = re.compile(r"\d+(?:\.\d+)*|[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|\S")  # camelCase comes apart
 
 Row = tuple[list[int], list[int]]  # token ids and segment ids
 
 
 class PairTokenizer:
-    def __init__(self, path: Path = WEIGHTS / "tokenizer.json") -> None:
+    def __init__(self, path: Path = WEIGHTS / TOKENIZER) -> None:
         try:
             self._tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
         except Exception as error:  # tokenizers raises plain Exception
             raise ModelError(f"cannot load {path.name}: {error}") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._start, self._end, self._unknown = map(self._tokenizer.token_to_id, ("[CLS]", "[SEP]", "[UNK]"))
 
     def row(self, older: str, newer: str) -> Row:
-        (old_ids, old_words), (new_ids, new_words) = self._words(older), self._words(newer)
-        ids, segments = [self._start], [0]
-        for side, (pieces, marks) in enumerate(
-            [(old_ids, _marks(old_words, new_words)), (new_ids, _marks(new_words, old_words))]
-        ):
-            marked = [(token, side + 2 * mark) for word, mark in zip(pieces, marks, strict=True) for token in word]
-            ids += [token for token, _ in marked[:MAX_SIDE_TOKENS]] + [self._end]
-            segments += [segment for _, segment in marked[:MAX_SIDE_TOKENS]] + [side]
+        texts = plain(older), plain(newer)
+        ids, segments = [START], [0]
+        for side, text in enumerate(texts):
+            marks = _marks_by_character(text, texts[1 - side])
+            for token, end in self._tokens(text)[:MAX_SIDE_TOKENS]:
+                ids.append(token)
+                segments.append(side + 2 * marks.get(end - 1, ABSENT))
+            ids.append(END)
+            segments.append(side)
         return ids, segments
 
     def reads_whole(self, text: str) -> bool:
-        """False if the model would miss part of the text: it is cut short, or has words outside the vocabulary."""
-        tokens = [token for word in self._words(text)[0] for token in word]
-        return len(text) <= MAX_SIDE_CHARS and len(tokens) <= MAX_SIDE_TOKENS and self._unknown not in tokens
+        """False if the model would miss part of the text: it is cut short, or has signs outside the vocabulary."""
+        tokens = [token for token, _ in self._tokens(plain(text))]
+        return len(text) <= MAX_SIDE_CHARS and 0 < len(tokens) <= MAX_SIDE_TOKENS and UNKNOWN not in tokens
 
-    def _words(self, text: str) -> tuple[list[list[int]], list[str]]:
-        # Backticks and bold are typography. Lone surrogates would make the tokenizer raise.
-        text = text[:MAX_SIDE_CHARS].replace("`", "").replace("**", "").encode(errors="replace").decode()
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        pieces: list[list[int]] = []
-        words: list[str] = []
-        for token, piece in zip(encoding.ids, encoding.tokens, strict=True):
-            if piece.startswith("##") and words:
-                pieces[-1].append(token)
-                words[-1] += piece[2:]
-            else:
-                pieces.append([token])
-                words.append(piece)
-        return pieces, words
+    def _tokens(self, text: str) -> list[tuple[int, int]]:
+        """Each token with the offset at which it ends. A text that spells a control token does not get one."""
+        encoding = self._tokenizer.encode(text)
+        return [(max(token, UNKNOWN), end) for token, (_, end) in zip(encoding.ids, encoding.offsets, strict=True)]
+
+
+def plain(text: str) -> str:
+    # Backticks and bold are typography. Lone surrogates would make the tokenizer raise.
+    text = text[:MAX_SIDE_CHARS].replace("`", "").replace("**", "").encode(errors="replace").decode()
+    return " ".join(text.split())
+
+
+def _marks_by_character(text: str, other: str) -> dict[int, int]:
+    words = list(_WORD.finditer(text))
+    marks = _marks([word[0].lower() for word in words], [word.lower() for word in _WORD.findall(other)])
+    return {offset: mark for word, mark in zip(words, marks, strict=True) for offset in range(*word.span())}
 
 
 def _stem(word: str) -> str:
@@ -101,7 +107,7 @@ class CrossEncoder:
     """Raises ModelError if the weights cannot be loaded or run. Safe to call from several threads."""
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
-        self.tokenizer = PairTokenizer(folder / "tokenizer.json")
+        self.tokenizer = PairTokenizer(folder / TOKENIZER)
         self._session: Any = open_session(folder / "supersession.onnx")
 
     def probabilities(self, older: str, newer: str) -> dict[str, float]:

@@ -8,6 +8,7 @@ A family is a paragraph about one topic. Its first line is a statement, and each
 """
 
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ class Pair:
     newer: str
     label: Label
     source: str
+    kind: str = ""  # the name of a written pair's file
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,7 @@ class Line:
     text: str
     sign: str
     state: int | None
+    kind: str
 
 
 def read_families(split: str) -> list[list[Line]]:
@@ -50,13 +53,13 @@ def read_families(split: str) -> list[list[Line]]:
     for path in sorted((PAIRS / split).glob("*.txt")):
         for paragraph in path.read_text(encoding="utf-8").strip().split("\n\n"):
             first, *rest = paragraph.splitlines()
-            family, state = [Line(first, ">", 0)], 0
+            family, state = [Line(first, ">", 0, path.stem)], 0
             for line in rest:
                 sign, text = line.split(" ", 1)
                 if sign not in {"=", "+", ">", "!", "~"}:
                     raise ValueError(f"{path.name}: {line!r} must open with one of = + > ! ~")
                 state += sign == ">"
-                family.append(Line(text, sign, None if sign == "~" else state))
+                family.append(Line(text, sign, None if sign == "~" else state, path.stem))
             families.append(family)
     return families
 
@@ -72,9 +75,17 @@ def family_pairs(family: Sequence[Line]) -> Iterator[Pair]:
             source = "reversal" if newer.state < older.state else "explicit" if newer.sign == "!" else "implicit"
         elif newer.sign == "+":
             label, source = REFINES, "refinement"
+        elif "!" in (older.sign, newer.sign):
+            # "Dropped Istio" and "The mesh is Linkerd" belong to one state, but neither says what the other does.
+            news = (_words(older) & _words(newer)) - _words(family[0])
+            label, source = AGREES if news else STANDS, "announcement"
         else:
-            label, source = AGREES if "!" in (older.sign, newer.sign) else RESTATES, "restatement"
-        yield Pair(older.text, newer.text, label, source)
+            label, source = RESTATES, "restatement"
+        yield Pair(older.text, newer.text, label, source, older.kind)
+
+
+def _words(line: Line) -> set[str]:
+    return set(re.findall(r"\w+", line.text.lower()))
 
 
 def written_pairs(split: str) -> list[Pair]:

@@ -15,7 +15,7 @@ from supersession_pairs import REPLACES, Conversations, Pair, read_lines, writte
 from ck_extraction.supersession import Judge
 from ck_models.supersession import CrossEncoder
 
-THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97)
+THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97)
 
 
 def relations(judge: Judge, pairs: Sequence[tuple[str, str]]) -> list[str]:
@@ -31,6 +31,11 @@ def report_pairs(judge: Judge, pairs: Sequence[Pair]) -> None:
     for source in sorted({pair.source for pair in pairs}):
         counts = Counter(relation for pair, relation in said if pair.source == source)
         print(f"{source}: {counts.total()} pairs, {dict(counts.most_common())}")
+    for kind in sorted({pair.kind for pair in pairs} - {""}):
+        of_kind = [(pair, relation == "replaces") for pair, relation in said if pair.kind == kind]
+        right = [pair.label == REPLACES for pair, replaced in of_kind if replaced]
+        wanted = [replaced for pair, replaced in of_kind if pair.label == REPLACES]
+        print(f"{kind} replaces: precision {share(sum(right), len(right))}, recall {share(sum(wanted), len(wanted))}")
     for name in ("replaces", "restates", "refines"):
         right = [name in pair.label for pair, relation in said if relation == name]
         wanted = [relation == name for pair, relation in said if pair.label == {name}]
@@ -77,6 +82,8 @@ def main() -> None:
         print(title)
         report_pairs(judge, pairs)
     if options.split == "test":
+        print("Hard paraphrases")
+        report_pairs(judge, written_pairs("paraphrase"))
         report_outside(judge, conversations, options.data)
 
 

@@ -21,6 +21,7 @@ from supersession_pairs import (
 )
 
 NUMBERS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 25, 30, 45, 50, 60, 64, 90, 100, 120, 200, 250, 500, 1000)
+REAL_UP_TO_CHARS = 360  # of a pair; longer ones cost much and teach the same
 EDITED_UP_TO_CHARS = 170  # one flipped word no longer reverses a sentence that makes several points
 
 _AMOUNT = re.compile(r"(?<![\w.-])\d+(?= ?(?:%|(?:s|ms|[KMG]B|seconds|minutes|hours|days|times|characters|rows)\b))")
@@ -29,14 +30,21 @@ _SCOPED = re.compile(r"prod|staging|develop|\bCI\b|test|ios|android|windows|linu
 _WORD = re.compile(r"\b[a-z]{5,}\b")
 
 
+def _alike(pair: Pair) -> bool:
+    older, newer = set(pair.older.lower().split()), set(pair.newer.lower().split())
+    return 3 * len(older & newer) >= len(older | newer)
+
+
 class Sampler:
     def __init__(self, conversations: Conversations, seed: int) -> None:
         self._random = random.Random(seed)
         self._tables: dict[str, Any] = tomllib.loads((PAIRS / "templates.toml").read_text(encoding="utf-8"))
+        self._tables |= tomllib.loads((PAIRS / "roles.toml").read_text(encoding="utf-8"))
         written = written_pairs("train")
         self._replacing = [pair for pair in written if pair.label == REPLACES]
         self._agreeing = [pair for pair in written if pair.label <= AGREES]
-        self._beside = [pair for pair in written if pair.label == UNRELATED]
+        beside = [pair for pair in written if pair.label >= UNRELATED]
+        self._beside = beside + 2 * [pair for pair in beside if _alike(pair)]  # the others are soon learnt
         lines = [(line.text, index) for index, family in enumerate(read_families("train")) for line in family]
         self._texts = [text for text, _ in lines]
         # The closest lines of two families may be about the same thing, and are left out.
@@ -45,8 +53,13 @@ class Sampler:
             for older, newer, cosine in nearest(self._texts, [family for _, family in lines])
             if cosine < 0.35
         ]
-        self._real = conversations.pairs("train")
+        self._real = [p for p in conversations.pairs("train") if len(p.older + p.newer) <= REAL_UP_TO_CHARS]
         self._real_texts = [text for text in conversations.sentences("train") if len(text) <= EDITED_UP_TO_CHARS]
+
+    def texts(self) -> list[str]:
+        """What the vocabulary must spell well."""
+        tools = [tool for role in self._tables["roles"] for tool in role["tools"].split(", ")]
+        return self._texts + self._real_texts + tools
 
     def draw(self) -> Pair:
         pick = self._random.choice
@@ -54,11 +67,12 @@ class Sampler:
             (25, lambda: self._varied(pick(self._replacing))),
             (12, lambda: self._varied(pick(self._agreeing))),
             (26, lambda: self._varied(pick(self._beside))),
-            (4, lambda: self._varied(pick(self._across))),
+            (2, lambda: self._varied(pick(self._across))),
             (4, self._scoped),
-            (14, lambda: self._varied(self._setting())),
+            (9, lambda: self._varied(self._setting())),
+            (9, lambda: self._varied(self._choice())),
             (2, self._rename),
-            (4, lambda: self._varied(self._edited(self._texts))),
+            (2, lambda: self._varied(self._edited(self._texts))),
             (2, lambda: self._varied(self._edited(self._real_texts))),
             (7, lambda: pick(self._real)),
         ]
@@ -74,12 +88,12 @@ class Sampler:
     def _varied(self, pair: Pair) -> Pair:
         older, newer, label = pair.older, pair.newer, pair.label
         shared = sorted(set(_WORD.findall(older.lower())) & set(_WORD.findall(newer.lower())))
-        if shared and self._chance(0.15):  # the relation does not depend on which word the two have in common
+        if shared and self._chance(0.06):  # the relation does not depend on which word the two have in common
             word, other = re.compile(rf"\b{self._random.choice(shared)}\b", re.I), self._one("areas")
             older, newer = word.sub(other, older), word.sub(other, newer)
-        if self._chance(0.08):
+        if self._chance(0.06):
             older = older.rstrip(".") + self._one("reasons")
-        elif self._chance(0.12):
+        elif self._chance(0.1):
             newer = newer.rstrip(".") + self._one("reasons")
             label = REFINES if label <= AGREES else label
         if self._chance(0.1):  # words of change say nothing about what changed
@@ -118,13 +132,20 @@ class Sampler:
 
     def _said(self, setting: dict[str, Any], subject: str, value: str, old: str, changed: bool) -> str:
         own = self._random.choice(setting["frames"])
-        frame = self._one("change_frames") if changed else own if self._chance(0.55) else self._one("frames")
-        return str(frame.format(s=subject, a=self._random.choice(setting["names"]), v=value, o=old))
+        frame = self._one("change_frames") if changed else own if self._chance(0.4) else self._one("frames")
+        if changed and "units" in setting and self._chance(0.6):
+            frame = self._one("raises" if int(value.split()[0]) > int(old.split()[0]) else "cuts")
+        return self._sentence(frame, s=subject, a=self._random.choice(setting["names"]), v=value, o=old)
+
+    def _sentence(self, frame: str, **words: str) -> str:
+        text = frame.format(**words)
+        return "T" + text[1:] if text.startswith("the ") and self._chance(0.8) else text
 
     def _setting(self) -> Pair:
         """Two statements on a setting, which differ in value, in subject, in setting, or only in wording."""
         setting, area, part = self._one("settings"), self._one("areas"), self._one("parts")
-        subject = other = self._identifier() if self._chance(0.2) else f"the {area} {part}"
+        part = "" if self._chance(0.4) else f" {part}"
+        subject = other = self._identifier() if self._chance(0.15) else f"the {area}{part}"
         first, second = self._values(setting)
         older = self._said(setting, subject, first, second, self._chance(0.15))
         changed = self._chance(0.3)
@@ -134,7 +155,7 @@ class Sampler:
             return Pair(older, self._said(setting, subject, first, second, changed), label, "generated")
         if case == "subject":
             while other == subject:
-                other = f"the {self._one('areas')} {part}" if subject.startswith("the ") else self._identifier()
+                other = f"the {self._one('areas')}{part}" if subject.startswith("the ") else self._identifier()
             if self._chance(0.25):
                 first, second = second, first
         if case == "setting":
@@ -144,6 +165,27 @@ class Sampler:
             first, second = self._values(setting)
         newer = self._said(setting, other, second, first, changed)
         return Pair(older, newer, REPLACES if case == "value" else UNRELATED, "generated")
+
+    def _choice(self) -> Pair:
+        """Two statements on what is used for a purpose, which differ in tool, purpose or role, or only in wording."""
+        role, other_role = self._random.sample(self._tables["roles"], 2)
+        first, second = self._random.sample(role["tools"].split(", "), 2)
+        purpose, other_purpose = self._random.sample(role["for"].split(", "), 2)
+        frame, changed = self._one("choice_frames"), self._chance(0.35)
+        next_frame = self._one("switches") if changed else frame if self._chance(0.5) else self._one("choice_frames")
+        older = self._sentence(frame, s=purpose, v=first, a=role["name"])
+        case = self._random.choices(["tool", "purpose", "role", "wording"], [34, 22, 32, 12])[0]
+        label = {"tool": REPLACES, "wording": AGREES if changed else RESTATES}.get(case, UNRELATED)
+        if case == "wording":
+            first, second = second, first
+            next_frame = next_frame if changed else self._one("choice_frames")
+        elif case == "purpose":
+            purpose = other_purpose
+        elif case == "role":  # a database and a language for one service do not compete
+            if "{a}" not in frame or "{a}" not in next_frame:
+                return self._choice()
+            role, (first, second) = other_role, self._random.sample(other_role["tools"].split(", "), 2)
+        return Pair(older, self._sentence(next_frame, s=purpose, v=second, o=first, a=role["name"]), label, "generated")
 
     def _rename(self) -> Pair:
         name, new_name, bystander = self._identifier(), self._identifier(), self._identifier()

@@ -4,10 +4,14 @@ import pytest
 
 from ck_extraction.supersession import Judge, Verdict, lexical_verdict
 from ck_models.runtime import WEIGHTS
+from ck_models.supersession import TOKENIZER
 
 CHANGES = [
     ("Sessions live in Postgres.", "We keep sessions in Redis."),
     ("The request timeout is 30 s.", "The request timeout is 60 s."),
+    ("The API timeout is 30 s", "Raised the API timeout to 60 s"),
+    ("We use MySQL for orders", "We use Postgres for orders"),
+    ("We use MySQL for orders", "Switched orders from MySQL to Postgres"),
     ("We use Mocha for unit tests.", "Switched the unit tests from Mocha to Ava."),
     ("The audit log is encrypted.", "The audit log is not encrypted."),
     ("Call `sendDigest` to mail the summary.", "Renamed `sendDigest` to `mailSummary`."),
@@ -18,6 +22,7 @@ BOTH_TRUE = [
     ("The read timeout is 30 s.", "The write timeout is 60 s."),
     ("The billing service stores its data in Postgres.", "The search service stores its data in Redis."),
     ("Sessions live in Postgres.", "Sessions expire after a week."),
+    ("We use MySQL for orders", "We use Postgres for analytics"),
 ]
 
 
@@ -84,7 +89,7 @@ def test_odd_text_hides_nothing(judge, odd):
 
 @pytest.mark.parametrize("weights", [None, b"not a model"])
 def test_without_its_model_the_judge_says_why_and_replaces_nothing(tmp_path, weights):
-    shutil.copy(WEIGHTS / "tokenizer.json", tmp_path)
+    shutil.copy(WEIGHTS / TOKENIZER, tmp_path)
     if weights:
         (tmp_path / "supersession.onnx").write_bytes(weights)
     judge = Judge.load(tmp_path)
@@ -94,7 +99,7 @@ def test_without_its_model_the_judge_says_why_and_replaces_nothing(tmp_path, wei
 
 
 def test_a_model_that_fails_to_run_gives_way_to_the_lexical_judge(tmp_path):
-    shutil.copy(WEIGHTS / "tokenizer.json", tmp_path)
+    shutil.copy(WEIGHTS / TOKENIZER, tmp_path)
     shutil.copy(WEIGHTS / "salience.onnx", tmp_path / "supersession.onnx")
     judge = Judge.load(tmp_path)
     assert judge.compare(CHANGES) == [lexical_verdict(*pair) for pair in CHANGES]

@@ -3,11 +3,13 @@ from pathlib import Path
 from ck_models.runtime import WEIGHTS
 from ck_models.supersession import (
     ABSENT,
+    END,
     MAX_SIDE_TOKENS,
     OTHER_NUMBER,
     SAME_PHRASE,
     SAME_STEM,
     SAME_WORD,
+    TOKENIZER,
     PairTokenizer,
 )
 
@@ -30,15 +32,20 @@ def test_a_long_text_leaves_room_for_the_other():
     assert tokenizer.reads_whole("short text")
 
 
+def test_a_text_cannot_spell_the_separator():
+    ids, _ = PairTokenizer().row("one [SEP] two", "three")
+    assert ids.count(END) == 2
+
+
 def test_the_weights_fit_their_share_of_the_wheel():
-    assert (WEIGHTS / "supersession.onnx").stat().st_size <= 24_000_000
+    assert sum((WEIGHTS / name).stat().st_size for name in ("supersession.onnx", TOKENIZER)) <= 33_000_000
 
 
 def test_no_sentence_is_in_two_splits():
-    train, development, test = (
+    splits = [
         {line.lstrip("=+>!~ ").casefold() for path in folder.glob("*.txt") for line in path.read_text().splitlines()}
         - {""}
-        for folder in (PAIRS / "train", PAIRS / "development", PAIRS / "test")
-    )
-    assert train and development and test
-    assert not (train & development or train & test or development & test)
+        for folder in (PAIRS / "train", PAIRS / "development", PAIRS / "test", PAIRS / "paraphrase")
+    ]
+    assert all(splits)
+    assert len(set().union(*splits)) == sum(map(len, splits))
