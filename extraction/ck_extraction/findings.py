@@ -5,7 +5,7 @@ gets through is still caught by supersession.
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -121,7 +121,7 @@ def _names_beyond(one: _Candidate, other: _Candidate) -> bool:
 def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding:
     best = group[0]
     places = dict.fromkeys([member.at for member in group] + best.parts)
-    votes: dict[str, float] = Counter()
+    votes: dict[str, float] = defaultdict(float)
     for member in group:
         for kind, share in member.verdict.kinds.items():
             votes[kind] += share * member.verdict.salience * (2 if member is best else 1)

@@ -65,7 +65,7 @@ def _searches(graph: Subgraph) -> dict[str, ArrayLike]:
 
 def _meaning(question: Question, graph: Subgraph) -> dict[str, ArrayLike]:
     embedded = graph.vectors.any(axis=1)
-    distinct = np.zeros(len(embedded), np.float32)
+    distinct = np.zeros(len(graph.items), np.float32)
     if question.vector is not None and embedded.any():
         # What all candidates share, such as the project's subject or a speaker's name, tells none of them apart.
         shared = graph.vectors.sum(axis=0)

@@ -107,13 +107,14 @@ class Presenter:
             shown = {"id": record.id.hex(), "text": record.text, "kind": record.kind, "at": iso(record.at)}
             return shown | said | {"cold": False, "evidence": record.kind == EVIDENCE, "refs": [], "conflicts": []}
         audiences = sorted(thought.audiences, key=lambda audience: (audience == LOCAL, audience == ME))
+        parts = [said.audiences for said in thought.statements] + [reason.audiences for reason in thought.reasons]
         return self.brief(thought) | {
             "cold": stored.cold,
             "evidence": False,
             "refs": list(dict.fromkeys(said.body.ref for said in thought.statements if said.body.ref)),
             "audience": self.audience_name(audiences[0]),
             # Some of its reasons, files or details are known to a narrower audience only.
-            "partly_private": any(audiences[0] not in one.audiences for one in (*thought.statements, *thought.reasons)),
+            "partly_private": any(audiences[0] not in known for known in parts),
             "global": thought.lead.entries[0].space.project == GLOBAL,
             "pinned": thought.marked("pin"),
             "archived": thought.marked("archive"),
