@@ -1,6 +1,7 @@
 """Memory kept elsewhere, read into notes. The caller still redacts every field before storing it."""
 
+from ck_crdt.thoughts import KINDS
 from ck_extraction.importers.formats import load
-from ck_extraction.importers.notes import KINDS, MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
+from ck_extraction.importers.notes import MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
 
 __all__ = ["KINDS", "MAX_TEXT_BYTES", "BadImport", "DateOrder", "Imported", "Note", "load"]

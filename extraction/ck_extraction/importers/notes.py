@@ -9,20 +9,6 @@ from typing import Any, Literal
 DateOrder = Literal["", "dmy", "mdy"]
 
 MAX_TEXT_BYTES = 16_000
-KINDS = (
-    "decision",
-    "hard_constraint",
-    "soft_constraint",
-    "dead_end",
-    "fact",
-    "task",
-    "assumption",
-    "danger_zone",
-    "claim",
-    "handoff",
-    "skill",
-    "document",
-)
 
 
 class BadImport(Exception):

@@ -7,9 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ck_crdt.thoughts import KINDS
 from ck_extraction.importers import dates
 from ck_extraction.importers.files import without_colours
-from ck_extraction.importers.notes import KINDS, MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
+from ck_extraction.importers.notes import MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
 
 Row = dict[str, Any]
 
