@@ -22,7 +22,7 @@ def team(member):
 
 def received(sender, receiver):
     """The bodies of all the entries that the receiver holds, once nothing is under way."""
-    sender.remember(marker := f"Marker {sender.store.version}", kind="document")
+    sender.remember(marker := f"Marker {sender.store.shelf.next_number}", kind="document")
     receiver.learns(marker)
     sender.syncs_with(receiver)
     shelf = receiver.store.shelf

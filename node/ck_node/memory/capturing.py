@@ -19,6 +19,7 @@ from ck_node.memory.stating import Saying, Stater, clean, default_audience
 from ck_node.projects import Project
 from ck_node.store.catalog import Flag
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.records import Record
 from ck_node.store.store import Store
 
@@ -109,7 +110,7 @@ class Capturer:
 
     def _keys(self, project: Project, header: Header, turn: Turn) -> tuple[str, str]:
         """A turn's key, and the one that it had if a hook brought it, without an id, before the file did."""
-        prefix = derived_id(project.id).hex()[:12]
+        prefix = project_key(project.id)
         return prefix + derived_id(turn.id, turn.text).hex(), prefix + derived_id(header.conversation, turn.text).hex()
 
     def _was_read(self, project: Project, header: Header, turn: Turn) -> bool:
@@ -117,7 +118,7 @@ class Capturer:
 
     def unread(self, project: str, batch: Batch) -> None:
         """Let a project's transcripts be captured anew."""
-        for key, _ in self.seen.items(derived_id(project).hex()[:12]):
+        for key, _ in self.seen.items(project_key(project)):
             self.seen.put(key, None, batch)
 
     def _store_extraction(
@@ -161,9 +162,8 @@ class Capturer:
         return any(self._forgetter.quotes_forgotten(project.ids, text, finding.turn.at) for text in texts)
 
     def _close_tasks(self, project: Project, header: Header, turns: list[Turn]) -> None:
-        known = self._store.shelf.projects
         numbers = self._store.caches.catalog.numbers(
-            [known[member] for member in project.ids if member in known], Flag.LIVE, Flag.FOREIGN, ["task"]
+            self._store.shelf.project_numbers(project.ids), Flag.LIVE, Flag.FOREIGN, ["task"]
         )
         tasks = [stored.record for stored in self._store.records.each(numbers[-MAX_OPEN_TASKS:])]
         for index, turn in closed_tasks(turns, [t.text for t in tasks], self._models.embed) if tasks else ():

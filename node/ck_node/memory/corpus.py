@@ -34,7 +34,7 @@ NO_FILTERS = Filters()
 class StoreCorpus:
     def __init__(self, store: Store, projects: Sequence[str], filters: Filters = NO_FILTERS) -> None:
         self._store, self._ids, self._filters = store, projects, filters
-        self._projects = [store.shelf.projects[project] for project in projects if project in store.shelf.projects]
+        self._projects = store.shelf.project_numbers(projects)
         self._now = store.clock()
         self._past = filters.past or filters.as_of is not None
         self._evidence = filters.evidence and not (filters.kinds or filters.file or filters.as_of is not None)

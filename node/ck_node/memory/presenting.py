@@ -65,8 +65,7 @@ class Presenter:
 
     def numbers(self) -> list[int]:
         """The projects' local numbers, for the catalog."""
-        known = self._store.shelf.projects
-        return [known[project] for project in self._projects if project in known]
+        return self._store.shelf.project_numbers(self._projects)
 
     def audience_name(self, audience: str) -> str:
         return self._store.circles[audience].name

@@ -11,6 +11,7 @@ from ck_node.memory.capturing import AWAITS_REVIEW
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.stating import KEPT, is_personal, reason_for
 from ck_node.projects import Project
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 
@@ -148,4 +149,4 @@ def _may_follow(act: Signed[Act], told: list[Signed[Statement]], team_knows: Cal
 
 
 def _key(project: str, thought: bytes) -> str:
-    return derived_id(project).hex()[:12] + thought.hex()
+    return project_key(project) + thought.hex()

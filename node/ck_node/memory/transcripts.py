@@ -20,6 +20,7 @@ from ck_node.memory.capturing import Captured, Capturer
 from ck_node.memory.stating import clean
 from ck_node.projects import Project, Projects
 from ck_node.store.database import Batch
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.system import native_path
 from ck_node.worker import Worker
@@ -72,7 +73,7 @@ class Transcripts:
         dry_run: bool = False,
     ) -> Header | None:
         """Read what is new in a transcript, and return when it is searchable. Raises TranscriptError."""
-        key = derived_id(project.id).hex()[:12] + derived_id(os.fsencode(path), conversation).hex()
+        key = project_key(project.id) + derived_id(os.fsencode(path), conversation).hex()
         header = None
         for chunk in read(path, "" if again or dry_run else self._cursors.get(key, ""), conversation):
             header = chunk.header
@@ -91,7 +92,7 @@ class Transcripts:
 
     def unread(self, project: str, batch: Batch) -> None:
         self._capturer.unread(project, batch)
-        for key, _ in self._cursors.items(derived_id(project).hex()[:12]):
+        for key, _ in self._cursors.items(project_key(project)):
             self._cursors.put(key, None, batch)
 
     def past(self, project: Project) -> list[Source]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ck_crdt.thoughts import derived_id
 from ck_node.store.database import Table
+from ck_node.store.keys import project_key
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 
@@ -36,7 +37,7 @@ class Wordings:
         for erased in write.erased:
             if erased.record.kind != "handoff" and (words := words_of(erased.record.text).split()):
                 row = Wording(erased.project, erased.record.id.hex(), len(words), write.now)
-                self._table.put(f"{_PREFIX}{_digest(words)}/{derived_id(erased.project).hex()[:12]}", row, write.batch)
+                self._table.put(f"{_PREFIX}{_digest(words)}/{project_key(erased.project)}", row, write.batch)
 
     def _notice(self, write: Write) -> None:
         self._forgets += bool(write.erased)

@@ -191,7 +191,7 @@ def _of_conversation(call: Call, conversation: str, recorded: bool) -> tuple[lis
         for entry in store.shelf.entries(lane)
         if isinstance(entry.body, Statement | Replacement) and entry.body.conversation == conversation
     }
-    known = [store.shelf.projects[project] for project in ids if project in store.shelf.projects]
+    known = store.shelf.project_numbers(ids)
     passages = [number for project in known for number in store.records.thread(project, conversation, evidence=True)]
     if not involved and not passages and not recorded:
         raise CkError(f"nothing here came from the conversation {conversation[:60]!r}; `ck-node log` lists them")
@@ -242,7 +242,7 @@ def reset(call: Call) -> Json:
                     dropped += sum(entry.type == "statement" for entry in entries)
             if len(entries) < DROPPED_AT_ONCE:
                 break
-    known = [store.shelf.projects[project] for project in ids if project in store.shelf.projects]
+    known = store.shelf.project_numbers(ids)
     with store.writing() as write:
         write.needs_scrub = True
         for number in store.caches.catalog.numbers(known, kinds=[EVIDENCE]):

@@ -99,6 +99,11 @@ class StoredShelf:
                 if key[4:].hex().startswith(prefix):
                     yield key[4:], int.from_bytes(row[:4])
 
+    def project_numbers(self, projects: Iterable[str]) -> list[int]:
+        """Of those projects that hold anything."""
+        known = self.projects
+        return [known[project] for project in projects if project in known]
+
     def project_number(self, project: str, batch: Batch) -> int:
         if project not in self.projects:
             number = len(self.projects) + 1

@@ -49,7 +49,6 @@ class Store:
         self.scrubbers: list[Callable[[], None]] = []  # rewrite files outside the store that may hold forgotten text
         self._imports = set[int]()  # their threads
         self._flood_until = 0.0
-        self.version = 0  # rises with every write
         self.database = Database(home.store)
         self.records = Records(self.database)
         self._load()
@@ -133,7 +132,6 @@ class Store:
             self.shelf.settle(moves)
             self.replica.adopt(change)
             self.caches.apply(updates)
-            self.version += 1
             if source and len(change.added) >= FLOOD_ENTRIES:
                 self._flood_until = time.monotonic() + FLOOD_SECONDS
             for learn_of in self.after_write:
