@@ -12,7 +12,7 @@ BLOCK_CLOSE = "</ck-memory>"
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One message of dialogue. `id` is the client's own, and survives a fork or a rewritten file."""
+    """One message of dialogue. `id` survives a fork or a rewritten file."""
 
     id: str
     role: Role

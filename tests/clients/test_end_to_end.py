@@ -103,3 +103,15 @@ def test_a_decision_in_codex_on_one_node_reaches_claude_code_on_another(island):
     assert KEYWORD in b.converse("claude", "What comes next?", {"say": "The tests."})[0]
     for machine in (a, b):
         machine.ck("stop")
+
+
+def test_an_opencode_fork_states_its_history_once(island):
+    require("opencode")
+    machine = opted_in(island, "home", "opencode")
+    machine.converse("opencode", DECISION, {"say": "Understood."})
+    island.script([{"say": "Hello."}])
+    machine.run("opencode", "run", "--continue", "--fork", "Say", "hello")
+    machine.ck("capture")
+    assert len(json.loads(machine.ck("why", DECISION, "--json"))["statements"]) == 1
+    assert [one["relation"] for one in json.loads(machine.ck("tree", "--json"))["conversations"]] == ["", "fork"]
+    machine.ck("stop")

@@ -331,3 +331,11 @@ def test_every_labelled_sentence_of_real_conversations_is_read():
     wanted = [row for row in rows if row["label"] != "noise"]
     assert wanted
     assert [r["id"] for r in wanted if " ".join(r["text"].split()) not in spoken[r["conversation"], r["role"]]] == []
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_cursor_holds_no_secret_from_a_branchs_name(write, agent):
+    branch = "déjà/" + (secret := "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8")
+    meta = codex("session_meta", id="t1", git={"branch": branch})
+    cursor = cursor_of(write([claude("user", "u", "Hello.", gitBranch=branch) if agent == "claude" else meta]))
+    assert "[REDACTED]" in cursor and secret not in cursor

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from unittest.mock import ANY
 
 import pytest
 
@@ -31,12 +32,13 @@ class Database:
         with closing(sqlite3.connect(self.path)) as connection, connection:
             connection.execute(f"REPLACE INTO {table} VALUES (?, ?, ?, ?, ?)", row)
 
-    def session(self, key, parent=None):
-        self.put("session", key, parent, "/shop", NOW, NOW)
+    def session(self, key, parent=None, folder="/shop"):
+        self.put("session", key, parent, folder, NOW, NOW)
 
     def message(self, session, number, record, *parts):
+        """Numbers that are 100 apart have the same time."""
         self.changes += 1
-        self.put("message", f"msg_{number}", session, NOW + number, NOW + self.changes, json.dumps(record))
+        self.put("message", f"msg_{number}", session, NOW + number % 100, NOW + self.changes, json.dumps(record))
         for index, part in enumerate(parts):
             self.put("part", f"prt_{number}_{index}", f"msg_{number}", session, NOW + self.changes, json.dumps(part))
 
@@ -90,11 +92,11 @@ def test_a_session_gives_dialogue_actions_and_usage(store):
     first, second, third = ((NOW + number) / 1000 for number in (1, 2, 3))
     assert (chunk.header.agent, chunk.header.conversation, chunk.header.cwd) == ("opencode", "ses_a", "/shop")
     assert chunk.events == [
-        Turn("msg_1", "user", "Use tabs.", first),
-        Usage("msg_2", second, "model-c", 70, 4, 30),
-        Turn("msg_2", "assistant", "Building.", second, context_tokens=100),
+        Turn(ANY, "user", "Use tabs.", first),
+        Usage(ANY, second, "model-c", 70, 4, 30),
+        Turn(ANY, "assistant", "Building.", second, context_tokens=100),
         Action("c1", "command", second, command="make", failed=True),
-        Compaction("msg_3", third),
+        Compaction(ANY, third),
     ]
 
 
@@ -133,6 +135,17 @@ def test_a_row_changed_in_place_is_read_again(tmp_path):
     _, cursor = read_on(store)
     store.message("ses_a", 1, USER, text("Use spaces."))
     assert read_on(store, cursor)[0] == ["Use spaces."]
+
+
+def test_ids_survive_a_fork_and_differ_within_one_millisecond(tmp_path):
+    store = Database(tmp_path)
+    for session, first in (("ses_a", 100), ("ses_fork", 300)):
+        store.session(session)
+        store.message(session, first + 1, USER, text("Use tabs."))
+        store.message(session, first + 101, USER, text("Use tabs."))
+        store.message(session, first + 2, DONE | {"tokens": {"input": 7}}, text("Yes."))
+    parent, fork = read(store.path)
+    assert parent.events == fork.events and len({event.id for event in fork.events}) == 4
 
 
 def test_what_is_discovered_can_be_read(store, tmp_path):

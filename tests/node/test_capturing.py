@@ -2,6 +2,7 @@ import json
 import shutil
 import time
 
+from extraction.test_readers_opencode import USER, Database, text
 from machines import until
 
 RULE = "Never log card numbers, not even in debug builds."
@@ -80,3 +81,17 @@ def test_a_spooled_capture_that_fails_is_shown_and_retried(machine):
     path.write_bytes(good)
     until(lambda: RULE in a.thoughts())
     until(lambda: not a.call("status")["capture"]["failed"])
+
+
+def test_of_opencodes_store_only_this_projects_conversations_are_taken_and_a_fork_adds_nothing(node, tmp_path):
+    store = Database(tmp_path)
+    for number, folder in enumerate(("/elsewhere/blog", "/elsewhere/diary"), 2):
+        store.session(f"ses_{number}", folder=folder)
+        store.message(f"ses_{number}", number, USER, text(DECISION))
+    assert "several other projects" in node.fails("capture", store.path)
+
+    for session, number in (("ses_here", 1), ("ses_fork", 101)):
+        store.session(session, folder=str(node.project))
+        store.message(session, number, USER, text(RULE))
+    assert capture(node, store.path)["turns"] == 1
+    assert {said: len(row["statements"]) for said, row in node.thoughts().items()} == {RULE: 1}

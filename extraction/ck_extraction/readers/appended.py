@@ -13,6 +13,7 @@ from ck_extraction.readers.codex import CodexParser
 from ck_extraction.readers.lines import Lines, Position, open_lines
 from ck_extraction.readers.log import LogParser
 from ck_extraction.readers.records import Record, TranscriptError, as_count, as_list, as_record, as_text, decoded
+from ck_extraction.redaction import redact
 
 PARSERS: tuple[type[LogParser], ...] = (CodexParser, ClaudeParser)
 DETECTION_LINES = 1000
@@ -99,6 +100,8 @@ def _reopen_calls(path: Path, parser: LogParser, start: int, end: int) -> None:
 
 
 def _cursor(position: Position, state: Record, calls: int) -> str:
+    """A cursor is stored as it is, and a branch's name is free text."""
+    state = state | {"branch": redact(as_text(state.get("branch")))}
     return json.dumps({"position": astuple(position), "calls": calls, "state": state}, separators=(",", ":"))
 
 

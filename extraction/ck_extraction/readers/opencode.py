@@ -1,10 +1,12 @@
 """OpenCode's messages, which change in place while the model writes them.
 
 The cursor keeps, for each session, the last message that was read and the time of the last change that was seen.
+A fork gives its copies of the messages new ids and keeps their times, so events are named by those.
 """
 
 import json
 import time
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from ck_extraction.dialogue import Chunk, Compaction, Event, Header, Turn, Usage
@@ -35,7 +37,7 @@ def _chunks(store: Store, session: Session, marks: Record) -> Iterator[Chunk]:
         record, parts = store.content(session, message)
         if not _settled(message, record, parts) and not _overtaken(store, session, messages[index + 1 :]):
             break
-        events = _events(session, message, record, parts)
+        events = _events(session, message, _name(messages, index), record, parts)
         if batch.ends_before(events):
             yield batch.take(header, json.dumps({"sessions": marks}))
         for event in events:
@@ -63,7 +65,14 @@ def _overtaken(store: Store, session: Session, later: list[Message]) -> bool:
     return any(store.content(session, message)[0].get("role") == "assistant" for message in later)
 
 
-def _events(session: Session, message: Message, record: Record, parts: list[Record]) -> list[Event]:
+def _name(messages: list[Message], index: int) -> str:
+    """By its time, and its place among the messages of that same millisecond."""
+    created = messages[index].created
+    first = bisect_left(messages, created, key=lambda message: message.created)
+    return derived_id(created, index - first) if created else messages[index].id
+
+
+def _events(session: Session, message: Message, name: str, record: Record, parts: list[Record]) -> list[Event]:
     at = as_time(message.created)
     texts = [
         as_text(part.get("text"))
@@ -72,32 +81,33 @@ def _events(session: Session, message: Message, record: Record, parts: list[Reco
     ]
     if record.get("role") == "user":
         text = "" if session.parent else speech.joined([_unquoted(text) for text in texts], "user")
-        return [Turn(message.id, "user", text, at)] if text else []
+        return [Turn(name, "user", text, at)] if text else []
     if record.get("role") != "assistant":
         return []
-    usage = _usage(message.id, at, record)
+    usage = _usage(name, at, record)
     context = usage.input + usage.cache_read + usage.cache_write
     events: list[Event] = [usage] if context or usage.output else []
     if record.get("summary") is True:
-        return [*events, Compaction(message.id, at)]
+        return [*events, Compaction(name, at)]
     if text := speech.joined(texts, "assistant"):
-        events.append(Turn(message.id, "assistant", text, at, context_tokens=context))
+        events.append(Turn(name, "assistant", text, at, context_tokens=context))
     for index, part in enumerate(parts):
         if part.get("type") == "tool":
             state = as_record(part.get("state"))
-            call = as_text(part.get("callID")) or derived_id(message.id, index)
+            call = as_text(part.get("callID")) or derived_id(name, index)
             failed = state.get("status") == "error" or bool(as_record(state.get("metadata")).get("exit"))
             tool, arguments = as_text(part.get("tool")), as_record(state.get("input"))
             events.append(tools.action(call, tool, arguments, at, session.cwd, failed))
     return events
 
 
-def _usage(message: str, at: float, record: Record) -> Usage:
+def _usage(name: str, at: float, record: Record) -> Usage:
     tokens = as_record(record.get("tokens"))
     cache = as_record(tokens.get("cache"))
     output = as_count(tokens.get("output")) + as_count(tokens.get("reasoning"))
     read, written = as_count(cache.get("read")), as_count(cache.get("write"))
-    return Usage(message, at, as_text(record.get("modelID")), as_count(tokens.get("input")), output, read, written)
+    response = derived_id(name, as_record(record.get("time")).get("completed"))  # subagents may start at one moment
+    return Usage(response, at, as_text(record.get("modelID")), as_count(tokens.get("input")), output, read, written)
 
 
 def _unquoted(prompt: str) -> str:

@@ -12,12 +12,11 @@ from typing import Any
 
 from ck_crdt.thoughts import derived_id
 from ck_extraction.dialogue import Header, Turn
-from ck_extraction.readers import Source, TranscriptError, discover, read
+from ck_extraction.readers import Source, TranscriptError, discover, folders_in, read
 from ck_extraction.readers.speech import spoken
 from ck_node import settings
 from ck_node.errors import CkError
 from ck_node.memory.capturing import Captured, Capturer
-from ck_node.memory.stating import clean
 from ck_node.projects import Project, Projects
 from ck_node.store.database import Batch
 from ck_node.store.keys import project_key
@@ -81,14 +80,28 @@ class Transcripts:
             if dry_run:
                 continue
             batch = Batch()
-            cursor = chunk.cursor.replace(header.branch, clean(header.branch))  # the only free text that it holds
-            self._cursors.put(key, cursor, batch)
+            self._cursors.put(key, chunk.cursor, batch)
             self._state.put("last", self._store.clock(), batch)
             if chunk.skipped:
                 skipped = [*self._state.get("skipped", ()), *(f"{path.name}: {why}" for why in chunk.skipped)]
                 self._state.put("skipped", skipped[-MAX_SKIPPED_SHOWN:], batch)
             self._store.database.write(batch, sync=False)
         return header
+
+    def conversations_in(self, project: Project, path: Path) -> list[str]:
+        """What to `capture` of a file that a person names. Raises TranscriptError.
+
+        OpenCode keeps every project's conversations in one store, and the others' must not join this one's memory.
+        A store that holds one project alone is taken for this one, as any transcript from another machine is.
+        """
+        if not (folders := folders_in(path)):
+            return [""]
+        owners = {cwd: self._owner(cwd, note=False) for cwd in set(folders.values())}
+        if own := [name for name, cwd in folders.items() if (owner := owners[cwd]) and owner.id in project.ids]:
+            return own
+        if len({owner and owner.id for owner in owners.values()}) > 1:
+            raise TranscriptError(f"{path} holds conversations of several other projects; run the command in each")
+        return list(folders)
 
     def unread(self, project: str, batch: Batch) -> None:
         self._capturer.unread(project, batch)
@@ -102,8 +115,11 @@ class Transcripts:
 
     def _sources(self, since: float) -> Iterator[tuple[Source, Project]]:
         for source in discover(Path.home(), os.environ, since):
-            if os.path.isabs(source.cwd) or source.cwd[1:2] == ":":
-                yield source, self._projects.at(native_path(source.cwd))
+            if owner := self._owner(source.cwd):
+                yield source, owner
+
+    def _owner(self, cwd: str, note: bool = True) -> Project | None:
+        return self._projects.at(native_path(cwd), note) if os.path.isabs(cwd) or cwd[1:2] == ":" else None
 
     def soon(self, job: Job, reply: str = "", then: Callable[[], None] | None = None) -> None:
         """Queue a transcript and return at once. `then` runs on the worker, once the reading has been tried."""
@@ -193,7 +209,8 @@ class Transcripts:
             self._replies.pop(job.key, None)
             return False
         path, header = native_path(job.transcript), None
-        if job.transcript and (path.exists() or job.key not in self._replies):
+        named = job.conversation or job.agent != "opencode"  # or its whole store would be read
+        if job.transcript and named and (path.exists() or job.key not in self._replies):
             header = self.capture(project, path, Captured(), job.conversation if job.agent == "opencode" else "")
         reply, deadline = self._replies.get(job.key, ("", 0))
         if reply and not self._capturer.has_read(job.conversation, reply):

@@ -128,7 +128,8 @@ def capture(
     for done, (path, conversation) in enumerate(sources):
         call.progress("Capturing", done, len(sources))
         try:
-            call.node.transcripts.capture(project, path, result, conversation, again, dry_run)
+            for one in call.node.transcripts.conversations_in(project, path) if files else [conversation]:
+                call.node.transcripts.capture(project, path, result, one, again, dry_run)
         except TranscriptError as error:
             failed.append(str(error))
     if failed and files:
