@@ -38,6 +38,9 @@ def breaks(text, act):
     [
         ("Never force-push to main.", "$ git push -f origin main", "$ git push origin main"),
         ("Never push to main.", "$ cd app && git push origin main", "$ git push origin topic"),
+        ("Never git push to main.", "$ git push origin main", "$ git push origin topic"),
+        ("!I did not push to main because the origin forbids it.", "$ git push origin main", "$ git push origin topic"),
+        ("!We tried deploying from main, and it broke.", "$ ./deploy main", "$ ./deploy release"),
         ("Use httpx, never requests.", "api.py: import requests", "api.py: import httpx"),
         ("Use uv instead of pip.", "$ pip install rich", "$ uv add rich"),
         ("Do not use eval or exec.", "a.py: exec(code)", "$ grep -rn eval ."),

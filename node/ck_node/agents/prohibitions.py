@@ -41,8 +41,9 @@ _FAILING = [
         r"(?:was|is|were|are) (?:too|a dead end|abandoned|dropped|rejected|reverted|ruled out|tried))\b",
     )
 ]
-_BARE = r"^([^;:,!?]{2,100}?)\.?$"
+_BARE = r"^([^;:,!?]{2,100}?)(?: because [^;:,!?]*|\.?)$"
 _SCOPE = re.compile(r"\s(?:for|in|inside|into|on|onto|to|from|under|against|when|while|during|outside|without)\s", re.I)
+_TARGET = re.compile(r"\s(?:to|into|on|onto|from|against)\s", re.I)
 _PLACE = re.compile(r"(?<![\w/.*-])(?:[\w.-]*[\w*]/[\w.*/-]*|\*\.\w+)")
 _NAME = re.compile(r"`[^`]+`|(?<=\s)[A-Z]\w+|(?<![\w-])--?[A-Za-z][\w-]*|\w+[_.]\w[\w.]*")
 _TOUCHING = re.compile(r"\b(?:edit|modif|chang|touch|delet|remov|renam|overwrit|rewrit)", re.IGNORECASE)
@@ -85,9 +86,12 @@ def prohibitions(text: str, dead_end: bool = False) -> list[Prohibition]:
 
 def _read(clause: str, dead_end: bool) -> Iterable[Prohibition]:
     thing, *scope = _SCOPE.split(f" {clause}", 1)
-    touching, using = bool(_TOUCHING.search(thing)), dead_end or bool(_USING.search(thing))
+    touching, using = bool(_TOUCHING.search(thing)), bool(_USING.search(thing))
+    phrase = f" {clause}"
     if scope and not _words(thing):  # "switching to Redis for sessions"
-        thing, *scope = _SCOPE.split(f" {scope[0]}", 1)
+        thing, *scope = _SCOPE.split(phrase := f" {scope[0]}", 1)
+    # A dead end is a tool in "Redis for sessions", and an act on one target in "pushing to main".
+    using |= dead_end and not _TARGET.match(phrase, len(thing))
     for one in re.split(r"\bn?or\b", thing):
         names = _words(" ".join(_NAME.findall(one))) | _words(" ".join(re.findall("`[^`]+`", one)), frozenset())
         yield Prohibition(_words(one) | names, names, _words("".join(scope)), places_in(clause), touching, using)
@@ -129,4 +133,4 @@ def match(forbidden: Prohibition, attempt: Attempt, terms: set[str], path_terms:
         return Match.NONE
     if in_place or not forbidden.scope or forbidden.scope & (terms | path_terms):
         return Match.CERTAIN
-    return Match.LIKELY if not forbidden.places and (forbidden.using or len(shared) > 1) else Match.NONE
+    return Match.LIKELY if not forbidden.places and (forbidden.using or len(shared - {"git"}) > 1) else Match.NONE
