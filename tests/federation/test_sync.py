@@ -1,3 +1,6 @@
+import errno
+import itertools
+import math
 import shutil
 import socket
 
@@ -6,7 +9,10 @@ import pytest
 
 from ck_crdt.entries import ME, Draft, Space
 from ck_crdt.thoughts import Statement, derived_id, thought_id
-from ck_node.federation import dialler
+from ck_node.errors import CkError
+from ck_node.federation import addresses, dialler, listener, network
+from ck_node.proto import peers_pb2 as wire
+from ck_node.settings import Settings
 from ck_retrieval.vectors import quantize
 from federation.cluster import PROJECT, found_team
 from machines import until
@@ -70,6 +76,26 @@ def test_ipv6(member):
     assert laptop.peers()["ana-desk"]["address"] == desk.address
 
 
+def test_without_ipv6_the_default_address_falls_back_to_ipv4(monkeypatch):
+    bound = []
+
+    class OnlyIPv4(socket.socket):
+        """Binds loopback, whatever it is asked for."""
+
+        def bind(self, address):
+            if self.family == socket.AF_INET6:
+                raise OSError(errno.EAFNOSUPPORT, "Address family not supported by protocol")
+            bound.append(address)
+            super().bind(("127.0.0.1", 0))
+
+    monkeypatch.setattr(socket, "socket", OnlyIPv4)
+    listener._free(addresses.from_setting("listen", Settings().listen), "listen")
+    assert bound == [("0.0.0.0", addresses.DEFAULT_PORT)]
+    assert all(":" not in host for host in addresses.local_hosts("0.0.0.0"))
+    with pytest.raises(CkError, match="cannot listen on"):
+        listener._free(addresses.Address("::1", 0), "listen")
+
+
 def test_a_newcomer_introduces_itself_to_a_member_that_was_away(member):
     ana, ben, cem = member("ana"), member("ben"), member("cem")
     found_team(ana, ben)
@@ -91,6 +117,33 @@ def test_a_team_larger_than_the_bound_on_links_still_gets_everything(member, mon
     others[0].remember("Exports go through a queue")
     others[2].learns("Exports go through a queue")
     others[2].sees(others[0], lambda peer: peer["problem"] and "links enough" in peer["problem"]["cause"])
+
+
+def test_two_halves_of_a_team_that_each_have_links_enough_meet_by_rotation(member, monkeypatch):
+    monkeypatch.setattr(network, "TICK_SECONDS", 0.2)
+    everyone = ana, ben, cem, dua = [member(name) for name in ("ana", "ben", "cem", "dua")]
+    found_team(*everyone)
+    for one in everyone:
+        one.syncs_with(*(other for other in everyone if other is not one))
+    monkeypatch.setattr(dialler, "LINKS_PER_TEAM", 1)
+    monkeypatch.setattr(dialler, "ROTATE_SECONDS", math.inf)
+
+    async def cut_off_from(one, half):
+        for other in half:
+            for sync in one.node.federation.network.links.to(other.store.own):
+                sync.link.refuse(wire.Refusal(reason="busy"))
+
+    for one in (ana, ben):
+        one.node.federation.network.call(cut_off_from(one, (cem, dua)))
+    for one, other in itertools.product((ana, ben), (cem, dua)):
+        one.sees(other, lambda peer: peer["problem"] and "links enough" in peer["problem"]["cause"])
+    ana.remember("Exports go through a queue")
+    ben.learns("Exports go through a queue")
+    assert not cem.texts()
+
+    monkeypatch.setattr(dialler, "ROTATE_SECONDS", 1)
+    cem.learns("Exports go through a queue")
+    dua.learns("Exports go through a queue")
 
 
 def test_a_node_whose_store_was_destroyed_refills_by_itself(member):
