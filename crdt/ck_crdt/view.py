@@ -13,7 +13,10 @@ B = TypeVar("B", bound=Statement | Act, covariant=True)
 
 @dataclass(frozen=True)
 class Signed(Generic[B]):
-    """A statement or an act, and the entries that carry it: one for each audience and signer."""
+    """A statement or an act, and the entries that carry it: one for each audience and signer.
+
+    Where they differ, `body` is the earliest.
+    """
 
     body: B
     entries: list[Entry]

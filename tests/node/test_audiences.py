@@ -1,6 +1,7 @@
 """What a team gets, and above all what it does not."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +159,42 @@ def test_a_personal_preference_in_other_words_stays_personal(team, overhear, jud
     judging(ana, "restates", (mine, reworded := "Ana wants walrus operators"))
     overhear(ana, reworded, by_user=False)
     assert "walrus" not in received(ana, ben)
+
+
+def test_a_rejection_holds_on_my_other_devices_and_against_a_second_capture(team, member, capture):
+    (ana, ben), desk = team, member("ana-desk")
+    ana.admits(desk)
+    ana.configure(review=True)
+    ana.call("share", team="acme")
+    capture(ana, [RULE, "Let me look."])
+    (held,) = until(lambda: desk.call("review")["queue"])
+    ana.call("review_settle", approve=False, everything=True)
+    until(lambda: not desk.call("review")["queue"])
+    assert len(desk.call("why", thought=held["id"])["statements"]) == 1
+    capture(desk, [RULE, "Let me look again."], "s2")
+    assert "Never" not in received(desk, ben)
+
+
+def test_an_admins_forget_stops_at_the_team_and_the_author_is_told(team):
+    ana, ben = team
+    thought = ana.remember(MYSQL)
+    ana.call("share", team="acme", existing=True)
+    ben.learns(MYSQL)
+    ben.call("forget", thought=thought)
+    (notice,) = until(lambda: ana.call("status")["forgotten_by_others"])
+    assert (notice["id"], notice["by"], notice["still_held"]) == (thought, "ben", True)
+    assert ana.call("share", team="acme", existing=True)["published"] == 0 and "MySQL" not in received(ana, ben)
+    ana.call("forget", thought=thought)
+    assert not shown(ana) and not ana.call("status")["forgotten_by_others"][0]["still_held"]
+
+
+def test_the_words_of_an_edit_wait_for_share(team):
+    ana, ben = team
+    ben.remember(MYSQL)
+    ana.learns(MYSQL)
+    opened = ana.call("edit_open")
+    page = Path(opened["path"])
+    page.write_text(page.read_text().replace("MySQL", "the walrus store"))
+    ana.call("edit_apply", sheet=opened["sheet"], agreed=ana.call("edit_apply", sheet=opened["sheet"])["summary"])
+    ana.call("share", team="acme")
+    assert "walrus" not in received(ana, ben) and shown(ana) == {"The orders are kept in the walrus store"}

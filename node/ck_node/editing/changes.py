@@ -109,7 +109,7 @@ class Differ:
             return Change("skip", old.id, old.text, item.kind, "it was replaced meanwhile")
         # If someone else has replaced it meanwhile, ending the same statements makes the two a conflict.
         seen = [said for said in seen if said in old.standing] or seen
-        spaces = {self._writable(space) for space in drafts.spaces(seen)}
+        spaces = {self._for_text(space) for space in drafts.spaces(seen)}
         said = self._statement(item, "" if reworded else old.text)
         widest = [s for s in seen if s.audiences - {LOCAL, ME}] or [s for s in seen if ME in s.audiences] or seen
         details = {name: value for s in widest for name, value in s.body.details.items() if name in _CARRIED}
@@ -144,6 +144,10 @@ class Differ:
             yield from self._giving(item, said, reason, reach)
         for earlier in dropped if same_thought else ():
             yield from drafts.retracting(earlier, said.at)
+
+    def _for_text(self, space: Space) -> Space:
+        """New words go no further than the project's other writes."""
+        return self._writable(Space(space.project, narrowest(space.audience, self._project.audience)))
 
     def _writable(self, space: Space) -> Space:
         """What came from a team that this node has left can no longer be written there."""

@@ -17,11 +17,20 @@ def counts(call: Call, projects: tuple[str, ...]) -> Json:
     return {"hot": catalog.count(numbers) - cold, "cold": cold, "current": catalog.count(numbers, Flag.LIVE)}
 
 
+def _forgotten_by_others(call: Call) -> list[Json]:
+    """An admin's forget stops at the team. `still_held` marks a thought that my own devices have besides."""
+    return [
+        notice | {"id": thought, "at": times.iso(notice["at"]), "still_held": bool(held.statements)}
+        for thought, notice in call.node.forgetter.notices.items()
+        if notice["project"] in call.project.readable
+        for held in [call.presenter.thought(bytes.fromhex(thought))]
+    ]
+
+
 @operation
 def status(call: Call) -> Json:
     node, project = call.node, call.project
     models, capture, catalog = node.models, node.transcripts.status(), node.store.caches.catalog
-    notices = [{"id": thought} | notice for thought, notice in node.forgetter.notices.items()]
     return {
         "node": node.store.own.hex(),
         "name": node.name(),
@@ -39,7 +48,7 @@ def status(call: Call) -> Json:
         "thoughts": counts(call, project.ids),
         "evidence": catalog.count(call.presenter.numbers(), kinds=[EVIDENCE]),
         "capture": capture | {"last": capture["last"] and times.iso(capture["last"])},
-        "forgotten_by_others": [n | {"at": times.iso(n["at"])} for n in notices if n["project"] in project.readable],
+        "forgotten_by_others": _forgotten_by_others(call),
         "not_imported": node.drops.refused(project.readable),
         "llm_problem": node.distiller.problem or None,
         "disk_full": node.store.database.failed,

@@ -1,14 +1,18 @@
 """Who gets a project's memory: share, unshare, the review queue, and projects with their aliases."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ck_crdt.circle import Circle
-from ck_crdt.entries import GLOBAL, LOCAL, ME, Space
+from ck_crdt.entries import GLOBAL, ME, Draft, Space
 from ck_crdt.view import Thought
 from ck_node.codec import MAX_NAME_BYTES
 from ck_node.errors import CkError
 from ck_node.git import normalise_remote
+from ck_node.memory.capturing import AWAITS_REVIEW
 from ck_node.memory.publishing import awaits_review
+from ck_node.memory.stating import KEPT
 from ck_node.operations.node import counts
 from ck_node.operations.table import Call, Json, operation
 from ck_node.projects import ALIAS, AUDIENCE, ROOT_COMMIT
@@ -18,8 +22,7 @@ PREVIEWED = 1000  # thoughts that `share --existing` lists
 
 def team_named(call: Call, name: str) -> Circle:
     """One of this node's teams, by its name or the start of its id."""
-    store = call.node.store
-    teams = [c for c in store.circles.values() if c.audience not in (LOCAL, ME) and c.is_active(store.own)]
+    teams = call.node.federation.membership.teams()
     found = [team for team in teams if team.name == name or (len(name) > 4 and team.audience.startswith(name))]
     if len(found) > 1:
         raise CkError(f"several teams are called {name}; give one's id: {', '.join(t.audience[:9] for t in found)}")
@@ -68,6 +71,17 @@ def review(call: Call) -> Json:
     return {"queue": [call.presenter.brief(one) | {"team": circles[team].name} for one, team in queue]}
 
 
+def _keeping(thought: Thought) -> Iterator[Draft]:
+    """Its held statements once more, as if said with `--me`, so that all my devices hear of the rejection.
+
+    Each keeps its id, and so stays one occasion. It is dated an instant earlier, since the earliest copy speaks for it.
+    """
+    for said in (said for said in thought.statements if ME in said.audiences and awaits_review(said.body)):
+        details = {name: value for name, value in said.body.details.items() if name != AWAITS_REVIEW} | {KEPT: ME}
+        kept, entry = replace(said.body, details=details, at=math.nextafter(said.body.at, 0)), said.entries[0]
+        yield Draft(Space(entry.space.project, ME), kept, entry.after)
+
+
 @operation
 def review_settle(call: Call, approve: bool, thoughts: Sequence[str] = (), everything: bool = False) -> Json:
     """Approve captures for their team, or keep them with `me`."""
@@ -79,6 +93,8 @@ def review_settle(call: Call, approve: bool, thoughts: Sequence[str] = (), every
         raise CkError("name the thoughts, or give --all")
     if stray := next((thought for thought in chosen if thought not in queue), None):
         raise CkError(f"{stray.hex()[:8]} does not await review; `ck-node review` lists those that do")
+    if not approve:
+        call.node.store.write(draft for thought in chosen for draft in _keeping(call.presenter.thought(thought)))
     for team in {queue[thought] for thought in chosen} if approve else ():
         audience = team_named(call, team).audience
         publisher.publish(project, audience, [thought for thought in chosen if queue[thought] == team], awaits_review)

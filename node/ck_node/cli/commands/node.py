@@ -37,6 +37,7 @@ def status(terminal: Terminal, options: Namespace) -> None:
         problems += ["the disk is full, so nothing can be stored; free some space"] * state["disk_full"]
         problems += [
             f"your thought {notice['id'][:SHORT_ID]} was forgotten by {notice['by']} {ago(notice['at'])}"
+            + f"; to erase your own copy too: ck-node forget {notice['id'][:SHORT_ID]}" * notice["still_held"]
             for notice in state["forgotten_by_others"]
         ]
         for problem in problems:

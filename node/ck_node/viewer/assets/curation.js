@@ -5,7 +5,7 @@ import { acting, call, changed, chosen, go } from "./session.js";
 import { link } from "./thoughts.js";
 import { count } from "./words.js";
 
-const PRIVATE = ["local", "me"];
+const MORE_THAN_TEXT = ["claim", "handoff", "skill"]; // a correction would lose their proof, tasks or name
 
 export function actions(thought) {
   const button = (key, text, onclick, tone) =>
@@ -17,7 +17,7 @@ export function actions(thought) {
   return [
     thought.pinned ? button("p", "Unpin", undo("pin", "Unpinned.")) : button("p", "Pin", mark("pin", "Pinned.")),
     thought.current
-      ? button("c", "Correct", () => correct(thought))
+      ? !MORE_THAN_TEXT.includes(thought.kind) && button("c", "Correct", () => correct(thought))
       : !thought.archived && button(null, "Restore", undo("replacement", "Its replacement is undone.")),
     thought.archived
       ? button("a", "Unarchive", undo("archive", "Unarchived."))
@@ -28,8 +28,10 @@ export function actions(thought) {
 
 /** A correction never goes to more people than the thought that it replaces. */
 function audienceFor(thought) {
-  const narrower = thought.audience === "local" || (thought.audience === "me" && !PRIVATE.includes(chosen.project.audience));
-  return narrower ? thought.audience : "";
+  const usual = thought.global ? "me" : chosen.project.audience;
+  if (thought.audience === "local" || usual === "local") return "local";
+  const kept = thought.audience === "me" && thought.statements.some(({ details }) => details.kept);
+  return kept || ![thought.audience, "me"].includes(usual) ? "me" : "";
 }
 
 function correct(thought) {
