@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ck_node.agents.windows import Window
+from ck_node.rows import from_row
 from ck_node.store.database import FORMAT
 
 
@@ -32,3 +34,7 @@ def test_a_store_of_each_format_opens_whole(machine, version):
     a.call("init")
     assert a.load([{"text": "The merger closes in May"}])["forgotten"] == 1
     assert a.call("remember", text="It still takes writes")["audience"] == "acme"
+
+
+def test_a_row_with_a_field_of_a_later_version_is_read():
+    assert from_row(Window, {"told": 5.0, "added_later": 1}) == Window(told=5.0)

@@ -1,9 +1,11 @@
 """The ways by which forgotten or secret text might come back, and a forget that must not go too far."""
 
 import json
+import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -107,6 +109,38 @@ def test_a_restore_rolls_back_neither_forgotten_evidence_nor_an_unshare(member, 
         recovery.restore(ana.home, tmp_path / "backup.tar")
         ana.start()
         assert ana.call("status")["audience"] == audience and not stored(ana, "zanzibarquux")
+
+
+def test_a_restore_does_not_opt_a_project_in_again(member, tmp_path):
+    ana = member("ana")
+    ana.call("backup", file=str(tmp_path / "backup.tar"))
+    ana.call("off")
+    ana.stop()
+    recovery.restore(ana.home, tmp_path / "backup.tar")
+    ana.start()
+    assert not ana.call("status")["opted_in"]
+
+
+@pytest.mark.parametrize("restored", [True, False])
+def test_no_journal_outlives_the_store_that_it_was_written_from(member, capture, tmp_path, restored):
+    ana = member("ana")
+    capture(ana, ["Can you look at the flamingo export?"])
+    ana.call("backup", file=str(tmp_path / "backup.tar"))
+    capture(ana, [f"{RULE}.", "Understood."])
+    assert RULE in Path(ana.call("path", conversation="s1")["journal"]).read_text()
+    ana.stop()
+    recovery.restore(ana.home, tmp_path / "backup.tar") if restored else shutil.rmtree(ana.home.store)
+    ana.start()
+    journals = "".join(path.read_text() for path in Path(ana.call("path")["journals"]).iterdir())
+    assert RULE not in journals and ("flamingo" in journals) == restored
+
+
+@pytest.mark.parametrize(("text", "stays"), [("test", True), ("hunter2", False)])
+def test_forgetting_a_common_word_takes_no_handoff_along(member, text, stays):
+    ana = member("ana")
+    ana.call("checkpoint", summary="The hunter2 test passes now")
+    ana.call("forget", thought=ana.remember(text))
+    assert bool(ana.call("show", kinds=["handoff"])["thoughts"]) == stays
 
 
 def test_evidence_is_bounded_oldest_first_and_leaves_the_files_when_turned_off(member, capture):

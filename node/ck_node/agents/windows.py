@@ -8,6 +8,7 @@ from typing import Any
 
 from ck_crdt.thoughts import derived_id
 from ck_node.errors import CkError
+from ck_node.rows import from_row
 from ck_node.store.database import Batch
 from ck_node.store.store import Store
 
@@ -53,7 +54,7 @@ class Windows:
         self._swept = 0.0
 
     def get(self, conversation: str, subagent: str = "") -> Window:
-        return Window(**self._rows.get(derived_id(conversation, subagent).hex(), {}))
+        return from_row(Window, self._rows.get(derived_id(conversation, subagent).hex(), {}))
 
     @contextmanager
     def edit(self, conversation: str, subagent: str = "") -> Iterator[Window]:

@@ -13,9 +13,10 @@ from ck_node import settings
 from ck_node.claims import checkout, shell
 from ck_node.claims.proofs import Late, Proof, Status, prove
 from ck_node.errors import CkError
-from ck_node.memory.forgetting import words_of
 from ck_node.memory.presenting import Presenter
+from ck_node.memory.wordings import words_of
 from ck_node.projects import Project, Projects
+from ck_node.rows import from_row
 from ck_node.store.catalog import Flag
 from ck_node.store.database import Batch
 from ck_node.store.keys import project_key
@@ -90,7 +91,7 @@ class Claims:
     def result(self, project: Project, claim: Claim) -> Result | None:
         """The last result of this claim's present proof in this checkout."""
         row = self._results.get(checkout_key(project.id, project.root) + claim.id.hex())
-        return Result(**row) if row and row["proof"] == claim.proof.fingerprint else None
+        return from_row(Result, row) if row and row["proof"] == claim.proof.fingerprint else None
 
     def check(self, project: Project, claim: Claim, force: bool = False, deadline: float | None = None) -> Result:
         """Run a proof unless its result is up to date. With a `deadline`, Late is raised for all that is slow."""

@@ -5,8 +5,11 @@ from itertools import pairwise
 
 from ck_node import settings
 from ck_node.conversations.ledger import ERASED, KEY_CHARS, THOUGHT, Conversation, Ledger, Step
-from ck_node.memory.forgetting import QUOTED_FROM_SHARE, Forgetter, words_of
+from ck_node.memory.forgetting import QUOTED_FROM_SHARE, Forgetter
+from ck_node.memory.wordings import words_of
 from ck_node.projects import Project
+from ck_node.quoting import is_telling
+from ck_node.rows import from_row
 from ck_node.store.catalog import Flag
 from ck_node.store.records import Record
 from ck_node.store.store import Store
@@ -56,7 +59,7 @@ class Eraser:
                 touched.add(key[:KEY_CHARS])
         doomed = self._doom(write, repeats, gone)
         for key, row in self._ledger.rows.items():
-            conversation = Conversation(**row)
+            conversation = from_row(Conversation, row)
             if (
                 conversation.handoff in current
             ):  # so another device forgets the conversation; ended ones are only pruned
@@ -96,7 +99,7 @@ def _repeating(records: list[Record]) -> Callable[[str], bool]:
         said = words_of(text)
         pairs = set(pairwise(said.split()))
         return any(
-            (words in said if words.strip() else whole in text)
+            ((words in said if is_telling(words) else words == said) if words.strip() else whole in text)
             or (len(whole) > 7 and whole in text)
             or FEWEST_PAIRS * QUOTED_FROM_SHARE
             <= QUOTED_FROM_SHARE * min(len(theirs), len(pairs))

@@ -23,6 +23,7 @@ MAX_CONVERSATIONS = 500  # of one project
 class Journals:
     def __init__(self, store: Store, projects: Projects, ledger: Ledger) -> None:
         self._store, self._projects, self._ledger = store, projects, ledger
+        self._surveyed = False
         store.scrubbers.append(self.write)
 
     def folder(self, project: str) -> Path:
@@ -34,6 +35,8 @@ class Journals:
 
     def write(self) -> None:
         """Bring the outdated journals up to date. A mark goes with its file's writing, so a crash only delays it."""
+        if not self._surveyed:
+            self._survey()
         for key, _ in list(self._ledger.outdated.items()):
             with self._store.lock:
                 batch, conversation = Batch(), self._ledger.by_key(key)
@@ -48,6 +51,19 @@ class Journals:
                     write_atomically(path, text.encode(errors="replace"), sync=False)
                 self._ledger.outdated.put(key, None, batch)
                 self._store.database.write(batch, sync=False)
+
+    def _survey(self) -> None:
+        """The store may have been lost or replaced, and no forget would reach a file that has no rows."""
+        with self._store.lock:
+            keys = {self.path(conversation): conversation.key for conversation in self._ledger.every()}
+            files, batch = set(self._store.home.journals.glob("*/*.log")), Batch()
+            for orphan in files - keys.keys():
+                orphan.unlink()
+            for missing in keys.keys() - files:
+                self._ledger.outdated.put(keys[missing], True, batch)
+            if batch.rows:
+                self._store.database.write(batch, sync=False)
+            self._surveyed = True
 
     def _trim(self, conversation: Conversation) -> None:
         rows = sorted(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ck_crdt.thoughts import derived_id
 from ck_node.errors import CkError
 from ck_node.projects import Project
+from ck_node.rows import from_row
 from ck_node.store.database import Batch
 from ck_node.store.keys import project_key
 from ck_node.store.store import Store
@@ -79,11 +80,14 @@ class Ledger:
 
     def by_key(self, key: str) -> Conversation | None:
         row = self.rows.get(key)
-        return Conversation(**row) if row else None
+        return from_row(Conversation, row) if row else None
+
+    def every(self, prefix: str = "") -> Iterator[Conversation]:
+        return (from_row(Conversation, row) for _, row in self.rows.items(prefix))
 
     def of(self, project: Project) -> list[Conversation]:
         """The latest first."""
-        found = [Conversation(**row) for member in project.ids for _, row in self.rows.items(project_key(member))]
+        found = [one for member in project.ids for one in self.every(project_key(member))]
         return sorted(found, key=lambda conversation: -conversation.updated)
 
     def find(self, project: Project, given: str) -> Conversation | None:
@@ -96,7 +100,7 @@ class Ledger:
 
     def steps(self, conversation: Conversation) -> list[Step]:
         """In the order in which they happened."""
-        found = (Step(**row) for _, row in self.step_rows.items(conversation.key) if row["kind"] != ERASED)
+        found = (from_row(Step, row) for _, row in self.step_rows.items(conversation.key) if row["kind"] != ERASED)
         return sorted(found, key=lambda step: step.at)
 
     @contextmanager

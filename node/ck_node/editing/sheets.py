@@ -24,6 +24,7 @@ from ck_node.home import write_atomically
 from ck_node.memory.loose_files import Forgotten, rewrite
 from ck_node.memory.presenting import Presenter
 from ck_node.projects import Project
+from ck_node.rows import from_row
 from ck_node.store.catalog import Flag
 from ck_node.store.store import Store
 from ck_node.store.write import Write
@@ -180,7 +181,8 @@ def _item(thought: Thought, tag: str, presenter: Presenter, usual_audience: str 
 def _read(folder: Path) -> Sheet | None:
     try:
         saved = json.loads((folder / OPENED).read_bytes())
-        return Sheet(folder, saved["project"], saved["projects"], {t: Shown(**s) for t, s in saved["shown"].items()})
+        shown = {tag: from_row(Shown, row) for tag, row in saved["shown"].items()}
+        return Sheet(folder, saved["project"], saved["projects"], shown)
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

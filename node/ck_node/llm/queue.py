@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
+from ck_node.rows import from_row
 from ck_node.store.database import Batch
 from ck_node.store.keys import project_key
 from ck_node.store.store import Store
@@ -39,7 +40,7 @@ class Queue:
 
     def jobs(self) -> list[Job]:
         """Oldest first, but what the endpoint refused goes to the back, so that it holds up nothing else."""
-        return sorted((Job(**row) for _, row in self._jobs.items()), key=lambda job: job.refusals)
+        return sorted((from_row(Job, row) for _, row in self._jobs.items()), key=lambda job: job.refusals)
 
     def reached(self, project: str, conversation: str) -> int:
         return int(self._reached.get(project_key(project, conversation), -1))

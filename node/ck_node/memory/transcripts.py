@@ -18,6 +18,7 @@ from ck_node import settings
 from ck_node.errors import CkError
 from ck_node.memory.capturing import Captured, Capturer
 from ck_node.projects import Project, Projects
+from ck_node.rows import from_row
 from ck_node.store.database import Batch
 from ck_node.store.keys import project_key
 from ck_node.store.store import Store
@@ -56,7 +57,7 @@ class Transcripts:
         self._cursors, self._queue = store.table("cursors"), store.table("capture queue")
         self._state = store.table("capture")
         self._lock = threading.Lock()
-        self._jobs = {key: Job(**row) for key, row in self._queue.items()}
+        self._jobs = {key: from_row(Job, row) for key, row in self._queue.items()}
         self._replies: dict[str, tuple[str, float]] = {}  # by job: a hook's last reply, and when to stop waiting
         self._waiting: dict[str, list[Callable[[], None]]] = {}
         self._next_scan = time.monotonic() + 5

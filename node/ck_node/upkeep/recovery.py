@@ -53,7 +53,8 @@ def _set_aside(home: Home, paths: list[Path], salvage: str) -> None:
     write_atomically(home.set_aside / "salvage", salvage.encode())
     for path in paths:
         path.rename(home.set_aside / path.name)
-    shutil.rmtree(home.index, ignore_errors=True)
+    for rebuilt in (home.index, home.journals):
+        shutil.rmtree(rebuilt, ignore_errors=True)
 
 
 def restore(home: Home, source: Path) -> None:
@@ -67,15 +68,17 @@ def restore(home: Home, source: Path) -> None:
             _set_aside(home, backup.backed_up(home), FORGETS)
             for path in backup.backed_up(Home(Path(name))):
                 path.rename(home.root / path.name)
-            _keep_local(home)
+            _keep_private(home)
 
 
-def _keep_local(home: Home) -> None:
-    """A project that was made local since the backup stays so."""
+def _keep_private(home: Home) -> None:
+    """A project that was made local or opted out since the backup stays so."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         before = json.loads((home.set_aside / home.checkouts.name).read_bytes())
         restored = json.loads(home.checkouts.read_bytes())
         restored["local"] = sorted({*restored["local"], *before["local"]})
+        for project in {row["project"] for row in before["checkouts"].values()} - before["projects"].keys():
+            restored["projects"].pop(project, None)
         write_atomically(home.checkouts, json.dumps(restored).encode())
 
 

@@ -17,6 +17,7 @@ from ck_node.agents.wiring.instructions import remove_instructions
 from ck_node.agents.wiring.launchers import refresh_launchers
 from ck_node.agents.wiring.report import Report
 from ck_node.errors import CkError
+from ck_node.rows import from_row
 
 _RECORD = "wiring/record.json"
 
@@ -155,7 +156,7 @@ def _read_record(ck_home: Path) -> dict[Path, _Written]:
     """A damaged record is as good as none: our entries can also be recognised by their commands."""
     try:
         rows = json.loads(files.read(ck_home / _RECORD) or "{}")
-        return {Path(path): _Written(**row) for path, row in rows.items()}
+        return {Path(path): from_row(_Written, row) for path, row in rows.items()}
     except (ValueError, TypeError, AttributeError):
         return {}
 

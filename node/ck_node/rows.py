@@ -1,0 +1,14 @@
+"""Reading a stored JSON row into its dataclass."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def from_row(cls: type[T], row: Mapping[str, Any]) -> T:
+    """Fields that a later version added are passed over, so that going back to this one still works."""
+    try:
+        return cls(**row)
+    except TypeError:
+        return cls(**{name: value for name, value in row.items() if name in cls.__annotations__})
