@@ -1,4 +1,8 @@
-"""ck-node from Python: a typed method for each operation. Each returns what its command prints with `--json`."""
+"""ck-node from Python: a typed method for each operation. It is the only public module.
+
+A method returns the daemon's answer, which is what its command prints with `--json`, less the steps that the command
+takes by itself: `init` wires no agent, and `doctor` makes only the daemon's checks.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

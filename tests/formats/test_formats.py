@@ -6,9 +6,20 @@ from pathlib import Path
 
 import pytest
 
+from ck_crdt.reconcile import Tally
+from ck_crdt.thoughts import derived_id
+from ck_node import codec
 from ck_node.agents.windows import Window
+from ck_node.federation.discovery import hint
+from ck_node.federation.pairing import nonce_of
+from ck_node.federation.tokens import Invite, read_invite, read_recovery
 from ck_node.rows import from_row
 from ck_node.store.database import FORMAT
+
+INVITE = (
+    "ck1-team-biqaaaicamcakbqhbaequcymbuha6earcijrifiwc4mbsgq3dqor4hyscaaacaqdaqcqmbyibefawdanbyhrudrrhezc4mbogixdoorx"
+    "gq3tpi4ljfeq"
+)
 
 
 def within(old, new):
@@ -38,3 +49,29 @@ def test_a_store_of_each_format_opens_whole(machine, version):
 
 def test_a_row_with_a_field_of_a_later_version_is_read():
     assert from_row(Window, {"told": 5.0, "added_later": 1}) == Window(told=5.0)
+
+
+def test_the_files_beside_the_store_are_read(member):
+    ana, peer, root = member("ana"), "07" * 32, "/home/ana/shop"
+    ana.stop()
+    checkout = {"project": "commit:ab", "identity": "commit:ab", "root_commit": "ab", "approved": ""}
+    checkouts = {"projects": {"commit:ab": 5.0}, "checkouts": {root: checkout}, "local": ["commit:ab"]}
+    book = {"port": 4000, "joined": "", "parted": [], "last_sync": {peer: 6.0}}
+    book["addresses"] = {peer: {"desk.example:7477": "static"}}
+    for name, saved in (("checkouts.json", checkouts), ("peers.json", book)):
+        (ana.home.root / name).write_text(json.dumps(saved | {"added_later": 1}))
+    ana.start()
+    project, book = ana.node.projects.at(Path(root), note=False), ana.node.federation.book
+    assert (project.id, project.on, project.audience) == ("commit:ab", True, "local")
+    assert (book.port, book.addresses(bytes.fromhex(peer))) == (4000, {"desk.example:7477": "static"})
+
+
+def test_what_two_versions_must_compute_alike():
+    counting = bytes(range(32))
+    assert read_invite(INVITE) == Invite(counting, counting[:16], ("192.0.2.7:7477",), team=True)
+    assert read_recovery("ck1-recovery-aaaqeayeaudaocajbifqydiob4ibceqtcqkrmfyydenbwha5dypqta3s2i") == counting
+    assert Tally().plus(counting).fingerprint.hex() == "fab69ae5a169653b318a6e2e3927fb96"
+    assert hint(bytes(32)) == "233b225cd367b937ae39e723"
+    assert nonce_of(bytes(16)).hex() == "74899a6f54dcb2f0837aa3e73606d874"
+    assert derived_id("a", b"b").hex() == "16275ef0f5d0eb9dd9e0a53277549fda"
+    assert (codec.MAX_ENTRY_BYTES, codec.MAX_NAME_BYTES, codec.MAX_REFERENCES) == (128 * 1024, 512, 256)

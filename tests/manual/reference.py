@@ -17,12 +17,13 @@ an id are enough. `NO_COLOR` is honoured, and `ck-node COMMAND --help` explains 
 TAIL = """
 ## JSON
 
-Fields are only ever added. Times are ISO 8601, in UTC.
+Fields are only ever added, so ignore those that you do not know. Times are ISO 8601, in UTC. These are the main ones,
+and [Contributing](contributing.md#what-is-public) says what else can be relied on.
 
 | Command | Gives |
 |---|---|
 | `remember` | `{id, audience, replaced, contradicts, related}` |
-| `recall` | `{hits: [{id, text, kind, author, at, score, cold, evidence, refs, reasons, conflicts}]}` |
+| `recall` | `{hits: [{id, text, kind, author, at, score, cold, evidence, refs, conflicts}]}`. A hit that is no evidence also has `reasons`, `files` and `audience` |
 | `export` | JSON Lines: `{type: "thought", id, text, kind, current, statements}`, then its `reason`, `replacement` and `mark` rows. Nodes that hold the same entries export the same bytes |
 | `invite` | `{token}` |
 | `peers` | `{peers: [{id, name, person, state, in_sync, last_sync, address, found_by}]}` |
@@ -30,7 +31,8 @@ Fields are only ever added. Times are ISO 8601, in UTC.
 
 ## From Python
 
-`ck_node.api.Client` has a typed method for each operation, and returns what `--json` prints.
+`ck_node.api.Client` has a typed method for each operation, and returns what `--json` prints. It leaves out what
+a command does besides: `init` wires no agent, and `doctor` makes only the daemon's checks.
 
 ```python
 from ck_node.api import Client

@@ -1,0 +1,1 @@
+from federation.conftest import member  # noqa: F401
