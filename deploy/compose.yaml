@@ -1,4 +1,4 @@
-# An always-on member. docs/deploy.md has the steps.
+# An always-on member. docs/running.md has the steps.
 services:
   ck-node:
     build:

@@ -1,4 +1,4 @@
-# An always-on member. docs/deploy.md has the steps. Keep one replica: each node needs its own invite and volume.
+# An always-on member. docs/running.md has the steps. Keep one replica: each node needs its own invite and volume.
 apiVersion: v1
 kind: Service
 metadata:

@@ -15,8 +15,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["ck_extraction"]):
+    from ck_crdt.thoughts import KINDS
     from ck_extraction.dialogue import Turn
-    from ck_extraction.importers import KINDS, MAX_TEXT_BYTES, BadImport, load
+    from ck_extraction.importers import MAX_TEXT_BYTES, BadImport, load
     from ck_extraction.readers import TranscriptError, read
     from ck_extraction.redaction import redact
 

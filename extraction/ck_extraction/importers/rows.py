@@ -11,6 +11,7 @@ from ck_crdt.thoughts import KINDS
 from ck_extraction.importers import dates
 from ck_extraction.importers.files import without_colours
 from ck_extraction.importers.notes import MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
+from ck_extraction.readers.records import UNSTORABLE
 
 Row = dict[str, Any]
 
@@ -20,7 +21,6 @@ TRANSCRIPT_KEYS = frozenset(("sessionId", "parentUuid", "leafUuid"))
 _DECODER = json.JSONDecoder(strict=False)
 _NOT_SPACE = re.compile(r"\S")
 _NOT_SEPARATOR = re.compile(r"[^\s,]")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def load_rows(path: Path, text: str, date_order: DateOrder) -> Imported:
@@ -97,7 +97,7 @@ def _text(value: object, field: str) -> str:
         if type(value) is int or (type(value) is float and value.is_integer()):
             return str(int(value))
         raise ValueError(f"`{field}` is not a string; write it in double quotes")
-    if (not value.isascii() or "\0" in value) and _UNSTORABLE.search(value):
+    if (not value.isascii() or "\0" in value) and UNSTORABLE.search(value):
         raise ValueError(f"`{field}` holds a NUL or half of a surrogate pair; remove that \\u escape")
     value = without_colours(value).strip()
     if len(value) > MAX_TEXT_BYTES // 4 and len(value.encode()) > MAX_TEXT_BYTES:

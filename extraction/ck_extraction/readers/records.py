@@ -15,7 +15,7 @@ MAX_COUNT = 2**53
 LAST_SECOND = 253_402_300_799  # of the year 9999
 MILLISECONDS_FROM = 10**11  # as seconds this would be the year 5138; as milliseconds it is 1973
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class TranscriptError(Exception):
@@ -38,7 +38,7 @@ def as_text(value: object) -> str:
     """A string that can be encoded: clients cut text in the middle of a surrogate pair."""
     if not isinstance(value, str):
         return ""
-    return value if value.isascii() and "\0" not in value else _UNSTORABLE.sub("\ufffd", value)
+    return value if value.isascii() and "\0" not in value else UNSTORABLE.sub("\ufffd", value)
 
 
 def as_count(value: object) -> int:

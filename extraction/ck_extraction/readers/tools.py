@@ -26,7 +26,7 @@ KINDS: dict[str, Literal["read", "edit", "command"]] = {
 PATH_KEYS = ("file_path", "filePath", "notebook_path")
 PATCH_KEYS = ("input", "patchText")
 
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?[A-Za-z_]\w{0,40}['"]?[^\n]{0,300}(?=\n)""")
 
 
@@ -41,7 +41,7 @@ def action(call: str, tool: str, arguments: Record, at: float, cwd: str, failed:
         kind, arguments = "edit", {"input": command}
     paths = [as_text(arguments.get(key)) for key in PATH_KEYS]
     for key in PATCH_KEYS:
-        paths += _PATCHED.findall(as_text(arguments.get(key)))
+        paths += PATCHED.findall(as_text(arguments.get(key)))
     return Action(call, kind, at, absolute(paths, cwd), failed=failed)
 
 

@@ -1,13 +1,12 @@
 """A tool call that is about to run, in one form for every agent."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ck_extraction.readers.records import as_record, as_records, as_text
-from ck_extraction.readers.tools import KINDS
+from ck_extraction.readers.tools import KINDS, PATCHED
 from ck_node.agents import shell
 from ck_node.agents.events import HookEvent
 from ck_node.system import native_path
@@ -15,8 +14,6 @@ from ck_node.system import native_path
 MAX_ADDED_CHARACTERS = 6000  # of an edit, that are held against the rules
 MAX_PATHS = 50
 PROSE_SUFFIXES = (".md", ".mdx", ".rst", ".txt", ".adoc")  # writing about a thing is not using it
-
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +48,7 @@ def resolved(event: HookEvent, path: str) -> Path:
 def _patch(patch: str) -> tuple[tuple[str, ...], list[str], list[str]]:
     rows = patch.split("\n")
     old, new = ([row[1:] for row in rows if row.startswith(marks)] for marks in (("-", " ", "@"), "+"))
-    return tuple(map(str.strip, _PATCHED.findall(patch))), old, new
+    return tuple(map(str.strip, PATCHED.findall(patch))), old, new
 
 
 def _edit(given: dict[str, Any]) -> tuple[tuple[str, ...], list[str], list[str]]:
