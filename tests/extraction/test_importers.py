@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ck_extraction.dialogue import BLOCK_CLOSE, BLOCK_OPEN
-from ck_extraction.importers import MAX_TEXT_BYTES, BadImport, Note, load
+from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, Note, load
 
 MARCH_14 = 1773446400.0
 HALF_PAST_NINE = MARCH_14 + 9.5 * 3600
@@ -154,7 +154,7 @@ def test_an_ambiguous_date_needs_the_flag_or_another_date_that_settles_it(loaded
         (b'{"text": "caf\xe9"}', "save the file as UTF-8"),
         (b'{"text": ' + b"[" * 5000, "not valid JSON"),
         (b'{"type": "user", "sessionId": "s"}', "ck-node capture"),
-        (json.dumps({"text": "é" * (MAX_TEXT_BYTES // 2 + 1)}).encode(), "longer than 16,000 bytes"),
+        (json.dumps({"text": "é" * (MAX_INPUT_BYTES // 2 + 1)}).encode(), "longer than 16,000 bytes"),
         *((dated(date).encode(), "not a date") for date in ["soon", "2026-02-30", "March 2026", 46095, True, 1e999]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -203,8 +203,8 @@ def test_plain_text_joins_wrapped_lines_only(loaded):
 @pytest.mark.parametrize("name", ["n.md", "n.txt"])
 @pytest.mark.parametrize("unit", ["A sentence ends here. ", "字"])
 def test_long_prose_is_split_without_loss(loaded, name, unit):
-    text = unit * (2 * MAX_TEXT_BYTES // len(unit.encode()) + 5)
+    text = unit * (2 * MAX_INPUT_BYTES // len(unit.encode()) + 5)
     texts = [note.text for note in loaded(text, name).notes]
     assert len(texts) == 3
-    assert all(len(part.encode()) <= MAX_TEXT_BYTES and part.endswith(unit.strip()) for part in texts)
+    assert all(len(part.encode()) <= MAX_INPUT_BYTES and part.endswith(unit.strip()) for part in texts)
     assert "".join(texts).replace(" ", "") == text.replace(" ", "")

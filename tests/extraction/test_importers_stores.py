@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from ck_extraction.importers import MAX_TEXT_BYTES, BadImport, Note, load
+from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, Note, load
 
 MARCH_14 = 1773446400.0
 
@@ -101,7 +101,7 @@ def test_cognikernel_keeps_replacements_and_revives_nothing(tmp_path):
 
 
 def test_every_piece_of_a_long_event_is_replaced(tmp_path):
-    store = cognikernel(tmp_path / "a.db", ("DECISION", "x " * MAX_TEXT_BYTES, 2, 0), ("DECISION", "Short", None, 0))
+    store = cognikernel(tmp_path / "a.db", ("DECISION", "x " * MAX_INPUT_BYTES, 2, 0), ("DECISION", "Short", None, 0))
     assert [note.replaces for note in load(store).notes] == [(), (), (0, 1)]
 
 

@@ -17,7 +17,7 @@ import atheris
 with atheris.instrument_imports(include=["ck_extraction"]):
     from ck_crdt.thoughts import KINDS
     from ck_extraction.dialogue import Turn
-    from ck_extraction.importers import MAX_TEXT_BYTES, BadImport, load
+    from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, load
     from ck_extraction.readers import TranscriptError, read
     from ck_extraction.redaction import redact
 
@@ -36,7 +36,7 @@ def notes(suffix, folder, data):
     path.write_bytes(data)
     with suppress(BadImport):
         for index, note in enumerate(load(path).notes):
-            assert 0 < len(note.text.encode()) <= MAX_TEXT_BYTES
+            assert 0 < len(note.text.encode()) <= MAX_INPUT_BYTES
             assert note.kind in KINDS
             assert all(older < index for older in note.replaces)
 

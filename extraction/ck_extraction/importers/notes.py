@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 DateOrder = Literal["", "dmy", "mdy"]
 
-MAX_TEXT_BYTES = 16_000
+MAX_INPUT_BYTES = 16_000  # of a text as given: half of what a thought holds, since redaction can lengthen it
 
 
 class BadImport(Exception):
@@ -45,8 +45,8 @@ def pieces(text: str) -> Iterator[str]:
     data = text.encode()
     start = 0
     while start < len(data):
-        part = data[start : start + MAX_TEXT_BYTES].decode(errors="ignore")
-        if start + MAX_TEXT_BYTES < len(data):
+        part = data[start : start + MAX_INPUT_BYTES].decode(errors="ignore")
+        if start + MAX_INPUT_BYTES < len(data):
             cuts = (part.rfind(mark, len(part) // 2) for mark in ("\n", ". ", "。", " "))
             part = part[: next((cut + 1 for cut in cuts if cut > 0), len(part))]
         start += len(part.encode())

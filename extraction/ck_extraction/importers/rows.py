@@ -10,7 +10,7 @@ from typing import Any
 from ck_crdt.thoughts import KINDS
 from ck_extraction.importers import dates
 from ck_extraction.importers.files import without_colours
-from ck_extraction.importers.notes import MAX_TEXT_BYTES, BadImport, DateOrder, Imported, Note
+from ck_extraction.importers.notes import MAX_INPUT_BYTES, BadImport, DateOrder, Imported, Note
 from ck_extraction.readers.records import UNSTORABLE
 
 Row = dict[str, Any]
@@ -100,8 +100,8 @@ def _text(value: object, field: str) -> str:
     if (not value.isascii() or "\0" in value) and UNSTORABLE.search(value):
         raise ValueError(f"`{field}` holds a NUL or half of a surrogate pair; remove that \\u escape")
     value = without_colours(value).strip()
-    if len(value) > MAX_TEXT_BYTES // 4 and len(value.encode()) > MAX_TEXT_BYTES:
-        raise ValueError(f"`{field}` is longer than {MAX_TEXT_BYTES:,} bytes; shorten or split it")
+    if len(value) > MAX_INPUT_BYTES // 4 and len(value.encode()) > MAX_INPUT_BYTES:
+        raise ValueError(f"`{field}` is longer than {MAX_INPUT_BYTES:,} bytes; shorten or split it")
     return value
 
 

@@ -11,7 +11,7 @@ from ck_crdt import drafts
 from ck_crdt.entries import LOCAL, ME, Draft, Space, narrowest
 from ck_crdt.thoughts import Mark, Replacement, Statement, Tombstone, thought_id
 from ck_crdt.view import Thought
-from ck_extraction.importers import MAX_TEXT_BYTES
+from ck_extraction.importers import MAX_INPUT_BYTES
 from ck_extraction.mentions import mentions
 from ck_node.editing.page import BadLine, Item
 from ck_node.editing.sheets import Sheet, Shown, fingerprint, own_reasons
@@ -171,8 +171,8 @@ class Differ:
 
 
 def _checked(text: str, line: int) -> str:
-    if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
-        raise BadLine(line, f"this item is longer than {MAX_TEXT_BYTES} bytes; split it")
+    if len(text.encode(errors="replace")) > MAX_INPUT_BYTES:
+        raise BadLine(line, f"this item is longer than {MAX_INPUT_BYTES} bytes; split it")
     if not (text := clean(text)):
         raise BadLine(line, "this item has no text; write one, or delete the line")
     return text

@@ -29,8 +29,8 @@ def check_kind(kind: str) -> str:
 
 
 def check_text(text: str, what: str = "text") -> str:
-    if len(text.encode(errors="replace")) > importers.MAX_TEXT_BYTES:
-        raise CkError(f"the {what} is longer than {importers.MAX_TEXT_BYTES} bytes; shorten it")
+    if len(text.encode(errors="replace")) > importers.MAX_INPUT_BYTES:
+        raise CkError(f"the {what} is longer than {importers.MAX_INPUT_BYTES} bytes; shorten it")
     return text.encode(errors="replace").decode()
 
 
