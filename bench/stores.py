@@ -109,7 +109,7 @@ def build(root: Path, text: Text, hot: int, cold: int = 0) -> Path:
 
 def environment(root: Path) -> dict[str, str]:
     """Nothing inherited may point at a real agent's settings, and nothing leaves loopback."""
-    foreign = ("CK_", "CLAUDE", "CODEX", "OPENCODE", "XDG_")
+    foreign = ("CK_", "CLAUDE", "CODEX", "OPENCODE", "XDG_", "PYTHONDONTWRITEBYTECODE")  # an install has bytecode
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
         "CK_HOME": str(root / "state"),
         "CK_LISTEN": "127.0.0.1:0",

@@ -51,7 +51,7 @@ class Reranker:
 
     def score(self, columns: Mapping[str, NDArray[np.float32]], edges: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each candidate's log-odds of answering the query. `edges[r, i, j]` is 1 where j is i's r-th relation."""
-        features = np.stack([columns[name] for name in self.columns], axis=1)
+        features = np.array([columns[name] for name in self.columns]).T.copy()
         odds: NDArray[np.float32] = self._session.run(None, {"features": features[None], "edges": edges[None]})[0][0]
         return odds
 

@@ -72,6 +72,7 @@ class Projects:
         except (ValueError, KeyError, TypeError) as error:
             raise CkError(f"{self._path} is damaged; delete it and run `ck-node init` in each project") from error
         self.versions: Counter[str] = Counter()  # by id: rises whenever the project's memory changes
+        self._used: set[str] = set()  # those whose heat has changed since their version last rose
         self._seen: dict[Path, _Checkout] = {}
         self._mine: set[tuple[str, str]] = set()  # (project, name) of the settings that I have written myself
         self._settings = {project: self._read_settings(project) for project in store.shelf.projects}
@@ -89,10 +90,16 @@ class Projects:
         return found | {name: setting for name, setting in mine.items() if name == ROOT_COMMIT}
 
     def _learn(self, write: Write) -> None:
-        self.versions.update(write.projects)
+        (self._used if write.only_use else self.versions).update(write.projects)
         changed = {e.space.project for e in (*write.change.added, *write.change.set_aside) if e.type == "setting"}
         if changed - {CIRCLE}:
             self._settings = self._settings | {project: self._read_settings(project) for project in changed - {CIRCLE}}
+
+    def count_use(self) -> None:
+        """Raise the versions of the projects that were used. Doing so at each use would rebuild a digest each time."""
+        with self._store.lock:
+            self.versions.update(self._used)
+            self._used.clear()
 
     def version(self, project: Project) -> int:
         return sum(self.versions[member] for member in project.readable)

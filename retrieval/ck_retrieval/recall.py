@@ -1,7 +1,8 @@
 """Recall: build the query's subgraph, score it, turn away what is not about the query, and drop repeats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,9 @@ REPEAT_SHARE = 0.8  # of an item's terms, already in a better hit
 STAND_IN_MARGIN = 0.1  # how much less support than its passage a thought may have, and still stand for it
 
 _STAGES = ("meaning", "cover", "fused", "pagerank")
+
+# The encoder runs without the interpreter's lock, so another core can search by words while a query is embedded.
+_MEANWHILE = ThreadPoolExecutor(4, "words")
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,8 +93,13 @@ class Recall:
         that nobody asked for: words and meaning must both agree, so without an encoder it finds nothing.
         """
         k = max(0, min(k, MAX_HITS))
-        question = self.read(query, vector, now)
         search = Search(self.words, self.vectors, corpus, scopes, allowed, self.read)
+        if vector is None and self.encoder:
+            begun = _MEANWHILE.submit(self._begin, search, query, k, now)
+            vector = self._embed(query)
+            question = replace(begun.result(), vector=vector)
+        else:
+            question = self.read(query, vector, now)
         graph = search.subgraph(question, k)
         ranking = Ranking([], search, graph)
         if not graph.items:
@@ -120,12 +129,26 @@ class Recall:
         return ranking
 
     def read(self, query: str, vector: Vectors | None = None, now: float = 0.0) -> Question:
-        query = query.strip()[:MAX_QUERY_CHARACTERS]
-        encoder = self.encoder
-        if vector is None and encoder and self.vectors and encoder.reads(query):
-            vector = encoder.embed([query])
-        terms = tokens(query)
-        return Question(query, terms, self.words.rarity(terms), None if vector is None else vector.reshape(-1), now)
+        vector = self._embed(query) if vector is None else vector.reshape(-1)
+        return replace(self._read_words(query, now), vector=vector)
+
+    def _begin(self, search: Search, query: str, k: int, now: float) -> Question:
+        question = self._read_words(query, now)
+        for item in search.begin(question.terms, k):
+            wording(item.text)  # which is cached
+        return question
+
+    def _read_words(self, query: str, now: float) -> Question:
+        terms = tokens(query := _trimmed(query))
+        return Question(query, terms, self.words.rarity(terms), None, now)
+
+    def _embed(self, query: str) -> Vectors | None:
+        encoder, query = self.encoder, _trimmed(query)
+        return encoder.embed([query]).reshape(-1) if encoder and self.vectors and encoder.reads(query) else None
+
+
+def _trimmed(query: str) -> str:
+    return query.strip()[:MAX_QUERY_CHARACTERS]
 
 
 def _fused_odds(columns: dict[str, Column]) -> Column:

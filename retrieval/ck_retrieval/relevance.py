@@ -6,11 +6,12 @@ The thresholds are for the default encoder, and were set on the development proj
 import numpy as np
 from numpy.typing import NDArray
 
-from ck_retrieval.subgraph import RELATIONS, SEEDS, Column, Subgraph
+from ck_retrieval.subgraph import RELATIONS, Column, Subgraph
 
-# The support that the best candidate needs, or memory holds nothing on the query. The more candidates there are,
+# The support that the best candidate needs, or memory holds nothing on the query. The more the searches found,
 # the higher the best of them scores by chance.
 ANSWERS_AMONG_FEW, ANSWERS_AMONG_MANY = 0.34, 0.42
+MANY = 50  # items
 RELATED = 0.26  # the support that each further hit needs, unless an edge joins it to an answer
 
 COVER_WEIGHT = 0.45
@@ -34,7 +35,8 @@ def support(columns: dict[str, Column]) -> Column:
 def relevant(columns: dict[str, Column], graph: Subgraph) -> NDArray[np.bool_]:
     """For a query that someone asked: what answers it, what is near it, and what is joined to an answer."""
     supported = support(columns)
-    answers = supported >= np.interp(len(supported), (1, SEEDS), (ANSWERS_AMONG_FEW, ANSWERS_AMONG_MANY))
+    found = max(len(supported), len(graph.seeds.fused))
+    answers = supported >= np.interp(found, (1, MANY), (ANSWERS_AMONG_FEW, ANSWERS_AMONG_MANY))
     answers |= columns["cover"] > 0.99  # whatever holds every word of the query is found, however it reads
     if not answers.any():
         return answers

@@ -4,7 +4,7 @@ Fusion is by reciprocal rank (Cormack et al., 2009), and PageRank restarts at th
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -20,16 +20,19 @@ from ck_retrieval.words import WordIndex
 Column = NDArray[np.float32]  # one value for each candidate
 
 LISTED = 60  # by each of the two searches
-RESCORED = 120  # rough neighbours whose stored vectors are read
+RESCORED = 64  # rough neighbours whose stored vectors are read; twice as many if some may be cold, and so rougher
 MAX_WIDENED = 4096  # word hits looked through when a filter turns most away
 FUSION_OFFSET = 20
-SEEDS = 50
+SEEDS = 24  # and one more for each document among them: the searches order raw turns worse than thoughts
 NAMED_SEEDS = 12  # kept from the search with an author's name in it
-CANDIDATES = 100
+NEIGHBOURS = 50  # that may join the seeds
 EXPANDED_SEEDS = 24  # the best seeds, whose neighbours join
+# A turn of dialogue is often answered by the next. A thought stands alone, so only the very best bring those beside it.
+DIALOGUE_KINDS, EXPANDED_THOUGHTS = ("evidence", "document"), 3
 LINKS_PER_SEED = 4
-ANCHORS = 3  # the very best seeds, whose files, symbols and likenesses are searched for
+ANCHORS = 3  # the very best seeds, whose files and symbols are searched for
 FOUND_BY_ANCHORS = 5
+EARLY_SEEDS, EARLY_EXPANDED = 20, 6  # the best by words: read, and expanded, before meaning has had its say
 SIMILAR_EDGES, SIMILAR_COSINE = 4, 0.5
 RESTART, PAGERANK_ROUNDS = 0.4, 8
 
@@ -84,9 +87,19 @@ class Search:
     scopes: Sequence[str]
     allowed: NDArray[np.bool_]
     read: Callable[[str], Question]
+    _listed: dict[tuple[int, tuple[str, ...]], dict[int, float]] = field(init=False, default_factory=dict)
+    _items: dict[int, Item | None] = field(init=False, default_factory=dict)
+    _beside: dict[int, tuple[int | None, int | None]] = field(init=False, default_factory=dict)
+
+    def begin(self, terms: Sequence[str], k: int) -> list[Item]:
+        """Do the part of `subgraph` that needs no vector, while that is made. Returns the likely candidates."""
+        seeds = self._load(list(self._by_words(terms, LISTED + _extra(k)))[:EARLY_SEEDS])
+        best = enumerate(seeds[:EARLY_EXPANDED])
+        reached = dict.fromkeys(number for place, seed in best for number in self._neighbours(seed, 2 * place))
+        return seeds + self._load(list(filter(self.allows, reached)))
 
     def subgraph(self, question: Question, k: int) -> Subgraph:
-        extra = max(0, 2 * k - SEEDS)  # a long answer needs more of everything
+        extra = _extra(k)
         seeds, items = self._seeds(question, extra)
         subject = question
         # A name draws in every greeting that holds it. Who spoke is left to the reranker, and the rest is searched for.
@@ -94,13 +107,11 @@ class Search:
             subject = self.read(rest)
             seeds, found = self._seeds(subject, extra)
             items = found + [item for item in items[:NAMED_SEEDS] if item not in found]
-        beside = {item.number: self.corpus.beside(item) for item in items}
-        reached = dict.fromkeys(self._reached(question, items, beside))
-        fresh = [number for number in reached if number not in beside and self.allows(number)]
-        items += self.corpus.items(fresh[: CANDIDATES - SEEDS])
-        beside |= {item.number: self.corpus.beside(item) for item in items if item.number not in beside}
+        seeded = {item.number for item in items}
+        fresh = [n for n in dict.fromkeys(self._reached(items)) if n not in seeded and self.allows(n)]
+        items += self._load(fresh[:NEIGHBOURS])
 
-        numbers = [item.number for item in items]
+        numbers, beside = [item.number for item in items], self._beside
         if question.vector is None or not items:
             vectors, meaning = np.zeros((len(items), 0), np.float32), np.zeros(len(items), np.float32)
         else:
@@ -114,50 +125,66 @@ class Search:
     def allows(self, number: int) -> bool:
         return 0 <= number < len(self.allowed) and bool(self.allowed[number])
 
+    def _load(self, numbers: Sequence[int]) -> list[Item]:
+        """`Corpus.items`, with each item and its place in its conversation read once."""
+        if unread := [number for number in numbers if number not in self._items]:
+            self._items |= dict.fromkeys(unread)
+            for item in self.corpus.items(unread):
+                self._items[item.number], self._beside[item.number] = item, self.corpus.beside(item)
+        return [found for number in numbers if (found := self._items[number])]
+
     def _seeds(self, question: Question, extra: int) -> tuple[Seeds, list[Item]]:
         seeds = Seeds(self._by_words(question.terms, LISTED + extra), self._by_meaning(question.vector, extra))
-        items: list[Item] = []
         waiting = iter(seeds.fused)
-        while batch := list(islice(waiting, SEEDS + extra - len(items))):
-            items += self.corpus.items(batch)
-        return seeds, items
+        items = self._take(waiting, SEEDS + extra)
+        return seeds, items + self._take(waiting, sum(item.kind == "document" for item in items[:SEEDS]))
+
+    def _take(self, waiting: Iterator[int], count: int) -> list[Item]:
+        items: list[Item] = []
+        while batch := list(islice(waiting, count - len(items))):
+            items += self._load(batch)
+        return items
 
     def _by_words(self, terms: Sequence[str], count: int) -> dict[int, float]:
-        asked = 2 * count
-        while True:
+        key, asked = (count, tuple(terms)), count + count // 4
+        while key not in self._listed:
             hits = self.words.search_terms(terms, self.scopes, asked)
             kept = [hit for hit in hits if self.allows(hit[0])]
             if len(kept) >= count or len(hits) < asked or asked >= MAX_WIDENED:
-                return dict(kept[:count])
+                self._listed[key] = dict(kept[:count])
             asked *= 6
+        return self._listed[key]
 
     def _by_meaning(self, vector: Vectors | None, extra: int) -> dict[int, float]:
         if vector is None or self.vectors is None:
             return {}
-        numbers = self.vectors.search(vector, RESCORED + extra, self.allowed)
+        rescored = 2 * RESCORED if self.vectors.count(cold=True) else RESCORED
+        numbers = self.vectors.search(vector, rescored + extra, self.allowed)
         if not numbers:
             return {}
         cosines = self.corpus.vectors(numbers) @ vector
-        return {numbers[i]: float(cosines[i]) for i in np.argsort(-cosines, kind="stable")[: LISTED + extra]}
+        return dict(sorted(zip(numbers, cosines.tolist(), strict=True), key=lambda pair: -pair[1])[: LISTED + extra])
 
-    def _reached(
-        self, question: Question, seeds: list[Item], beside: dict[int, tuple[int | None, int | None]]
-    ) -> Iterable[int]:
+    def _reached(self, seeds: list[Item]) -> Iterator[int]:
         """Neighbours of the seeds, the most promising first."""
         for place, seed in enumerate(seeds[:EXPANDED_SEEDS]):
-            yield from (number for _, number in seed.links[:LINKS_PER_SEED])
-            yield from (number for number in reversed(beside[seed.number]) if number is not None)
+            yield from self._neighbours(seed, place)
             if place == min(len(seeds), EXPANDED_SEEDS // 2) - 1:
-                yield from self._like(question, seeds[:ANCHORS])
+                yield from self._naming_the_same(seeds[:ANCHORS])
 
-    def _like(self, question: Question, anchors: list[Item]) -> Iterable[int]:
-        """What names the same files or symbols as the anchors, and what means nearly the same."""
+    def _neighbours(self, seed: Item, place: int) -> Iterator[int]:
+        yield from (number for _, number in seed.links[:LINKS_PER_SEED])
+        if seed.kind in DIALOGUE_KINDS or place < EXPANDED_THOUGHTS:
+            yield from (number for number in reversed(self._beside[seed.number]) if number is not None)
+
+    def _naming_the_same(self, anchors: list[Item]) -> Iterator[int]:
         if names := [tokens(name)[0] for item in anchors for name in _names(item)[:LINKS_PER_SEED]]:
             yield from self._by_words(names, FOUND_BY_ANCHORS)
-        if question.vector is not None and self.vectors is not None:
-            centre = self.corpus.vectors([item.number for item in anchors]).mean(axis=0)
-            if centre.any():
-                yield from self.vectors.search(centre, ANCHORS + FOUND_BY_ANCHORS, self.allowed, cold=False)
+
+
+def _extra(k: int) -> int:
+    """A long answer needs more of everything."""
+    return max(0, 2 * k - SEEDS)
 
 
 def _names(item: Item) -> list[str]:

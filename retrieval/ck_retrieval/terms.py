@@ -61,8 +61,7 @@ def tokens(text: str) -> list[str]:
     Stop words and other punctuation count only in a text that holds nothing else.
     """
     chunks = text.split()
-    cut = _cached_terms if max(map(len, chunks), default=0) <= MAX_TERM_CHARACTERS else _terms_of
-    found = list(chain.from_iterable(map(cut, chunks)))
+    found = list(chain.from_iterable(map(_chunks.__getitem__, chunks)))
     return found or [chunk.lower().encode(errors="replace").decode()[:MAX_TERM_CHARACTERS] for chunk in chunks]
 
 
@@ -72,19 +71,27 @@ def is_exact(term: str) -> bool:
 
 
 def drop_cached_text() -> None:
-    _cached_terms.cache_clear()
+    _chunks.clear()
     _stem.cache_clear()
 
 
-def _terms_of(chunk: str) -> tuple[str, ...]:
-    return _cached_terms(chunk) if len(chunk) <= MAX_TERM_CHARACTERS else tuple(_cut(chunk))
+class _Chunks(dict[str, tuple[str, ...]]):
+    """The terms of each chunk between spaces. It starts over when full: keeping an order would slow every lookup."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(chunk) > MAX_TERM_CHARACTERS:
+            return tuple(_cut(chunk))
+        if plain := _PLAIN.fullmatch(chunk):  # most chunks; `_cut` gives the same, slowly
+            terms: tuple[str, ...] = () if (word := plain[1].lower()) in STOP_WORDS else (_stem(word),)
+        else:
+            terms = tuple(_cut(chunk))
+        if len(self) >= CACHED_CHUNKS:
+            self.clear()
+        self[chunk] = terms
+        return terms
 
 
-@lru_cache(CACHED_CHUNKS)
-def _cached_terms(chunk: str) -> tuple[str, ...]:
-    if plain := _PLAIN.fullmatch(chunk):  # most chunks; `_cut` gives the same, slowly
-        return () if (word := plain[1].lower()) in STOP_WORDS else (_stem(word),)
-    return tuple(_cut(chunk))
+_chunks = _Chunks()
 
 
 def _cut(chunk: str) -> Iterator[str]:

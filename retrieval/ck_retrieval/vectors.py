@@ -9,9 +9,10 @@ import os
 import threading
 import zipfile
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import faiss
 import numpy as np
@@ -49,8 +50,18 @@ def restore(stored: Sequence[bytes], dimension: int) -> Vectors:
     return vectors
 
 
+@cache
 def _stored(dimension: int) -> np.dtype[np.void]:
     return np.dtype([("scale", "<f4"), ("levels", "i1", (dimension,))])
+
+
+class _Selection(NamedTuple):
+    """Which slots a search may return."""
+
+    allowed: NDArray[np.bool_]  # by number, as it was given
+    wanted: NDArray[np.bool_]  # by slot
+    bits: NDArray[np.uint8]  # the same, packed for FAISS
+    size: int
 
 
 class _Tier:
@@ -68,6 +79,7 @@ class _Tier:
         self._shrinkage = shrinkage
         self._numbers = np.zeros(0, np.int32)  # by slot
         self._slots = np.zeros(0, np.int32)  # by number; -1 where absent
+        self._selection: _Selection | None = None  # the last, until a slot changes: most searches allow the same
 
     @property
     def numbers(self) -> NDArray[np.int32]:
@@ -102,13 +114,11 @@ class _Tier:
         self._resize(size)
 
     def search(self, vector: Vectors, k: int, allowed: NDArray[np.bool_]) -> list[tuple[float, int]]:
-        if len(allowed) < len(self._slots):
-            allowed = np.concatenate([allowed, np.zeros(len(self._slots) - len(allowed), np.bool_)])
-        wanted = allowed.take(self.numbers)
-        k = min(k, int(np.count_nonzero(wanted)))
-        if k < 1:
+        if not self.index.ntotal:
             return []
-        bits = np.packbits(wanted, bitorder="little")
+        _, wanted, bits, size = self._select(allowed)
+        if (k := min(k, size)) < 1:
+            return []
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
         only_wanted = faiss.SearchParameters(sel=selector) if SEARCH_SELECTS else None
         asked = k
@@ -119,6 +129,13 @@ class _Tier:
                 break
             asked = min(8 * asked, len(wanted))
         return list(zip((scores[found] / self._shrinkage).tolist(), self._numbers[slots[found]].tolist(), strict=True))
+
+    def _select(self, allowed: NDArray[np.bool_]) -> _Selection:
+        if self._selection is None or not np.array_equal(self._selection.allowed, allowed):
+            wanted = np.append(allowed, False).take(self.numbers, mode="clip")
+            bits = np.packbits(wanted, bitorder="little")
+            self._selection = _Selection(allowed.copy(), wanted, bits, int(np.count_nonzero(wanted)))
+        return self._selection
 
     def codes(self) -> NDArray[np.uint8]:
         """A view of FAISS's own memory, valid until the next change."""
@@ -134,12 +151,12 @@ class _Tier:
         self._place(numbers, 0)
 
     def _resize(self, size: int) -> None:
-        self.index.ntotal = size
+        self.index.ntotal, self._selection = size, None
         self.index.ntotal2 = size + -size % self.index.bbs
         self.index.codes.resize(self.index.ntotal2 * self.index.M2 // 2)
 
     def _place(self, numbers: NDArray[np.int64], first: int) -> None:
-        end = first + len(numbers)
+        end, self._selection = first + len(numbers), None
         self._numbers = _grown(self._numbers, end)
         self._slots = _grown(self._slots, int(numbers.max(initial=-1)) + 1)
         self._numbers[first:end] = numbers
@@ -182,11 +199,10 @@ class VectorIndex:
             self._hot.remove(np.asarray(numbers, np.int64))
             self._cold.remove(np.asarray(numbers, np.int64))
 
-    def search(self, vector: Vectors, k: int, allowed: NDArray[np.bool_], cold: bool = True) -> list[int]:
+    def search(self, vector: Vectors, k: int, allowed: NDArray[np.bool_]) -> list[int]:
         """Up to `k` candidates, best first. `allowed` is indexed by number; numbers past its end are not allowed."""
         with self._lock:
-            tiers = (self._hot, self._cold) if cold else (self._hot,)
-            found = [hit for tier in tiers for hit in tier.search(vector.reshape(1, -1), k, allowed)]
+            found = [hit for tier in (self._hot, self._cold) for hit in tier.search(vector.reshape(1, -1), k, allowed)]
         return [number for _, number in sorted(found, reverse=True)[:k]]
 
     def count(self, cold: bool = False) -> int:

@@ -52,7 +52,7 @@ class Agents:
         capturer.sift = Echoes(store, self.windows, self.files).without
         capturer.observers.append(self.telemetry.observe)
         self.files.warmers.append(guards.of)
-        store.after_write.append(lambda _: self.files.changed())
+        store.after_write.append(lambda write: None if write.only_use else self.files.changed())
         store.scrubbers.append(self.files.write)
         self.skeletons.listeners.append(self.files.changed)
         tick.chores += [self.files.changed, self.windows.sweep]

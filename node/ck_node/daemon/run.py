@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 LOCK_ATTEMPTS = 5  # a client that only looks at the lock holds it for an instant
 ORPHAN_CHECK_SECONDS = 5
+COLLECT_AFTER_OBJECTS = 20_000  # more than a recall makes, so that most meet no collection
 
 
 class AlreadyRunning(CkError):
@@ -46,6 +47,7 @@ def run(home: Home, foreground: bool = False) -> None:
         node.services.append(Server(node, system.listen(home)))
         node.tick.chores.append(system.release_memory)
         gc.freeze()
+        gc.set_threshold(COLLECT_AFTER_OBJECTS)
         node.start()
     except Exception as error:
         cause = str(error) if isinstance(error, CkError) else f"the daemon cannot start ({error!r:.200})"

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 MAX_HOOK_BYTES = 16 << 20
 MAX_CONNECTIONS = 128  # more wait in the socket's queue
+SPARE_THREADS = 2  # that stay and wait for a connection: a new thread's first request is a millisecond slower
 IDLE_SECONDS = 10  # for a request to arrive
 UNREAD_SECONDS = 3600  # for a reply to be read: an export may be piped into a pager
 
@@ -33,28 +34,45 @@ UNREAD_SECONDS = 3600  # for a reply to be read: an export may be piped into a p
 class Server:
     def __init__(self, node: Node, listener: socket.socket) -> None:
         self._node, self._listener = node, listener
-        self._slots = threading.Semaphore(MAX_CONNECTIONS)
+        self._changed = threading.Condition()
+        self._waiting = self._serving = 0  # threads
 
     def start(self) -> None:
-        threading.Thread(target=self._accept, name="socket", daemon=True).start()
+        with self._changed:
+            self._add_thread()
 
     def stop(self) -> None:
         """Stop taking requests, and give those under way a moment to finish."""
         self._node.home.socket.unlink(missing_ok=True)
-        for _ in range(MAX_CONNECTIONS - 1):  # the accepting thread holds one
-            if not self._slots.acquire(timeout=2):
-                break
+        with self._changed:
+            while self._serving and self._changed.wait(2):
+                pass
+
+    def _add_thread(self) -> None:
+        threading.Thread(target=self._accept, name="socket", daemon=True).start()
+        self._waiting += 1
 
     def _accept(self) -> None:
-        while self._slots.acquire():
+        """Each thread serves what it accepts, and first sees to it that another is left waiting."""
+        while True:
             try:
                 connection, _ = self._listener.accept()
             except OSError as error:  # such as too many open files
                 log.warning("cannot accept a connection: %s", error)
-                self._slots.release()
                 self._node.stopping.wait(0.5)
                 continue
-            threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
+            with self._changed:
+                self._waiting, self._serving = self._waiting - 1, self._serving + 1
+                if not self._waiting and self._serving < MAX_CONNECTIONS:
+                    with suppress(RuntimeError):  # the system has no thread to give, so the next waits for this one
+                        self._add_thread()
+            self._serve(connection)
+            with self._changed:
+                self._serving -= 1
+                self._changed.notify_all()
+                if self._waiting >= SPARE_THREADS:
+                    return
+                self._waiting += 1
 
     def _serve(self, connection: socket.socket) -> None:
         try:
@@ -65,8 +83,9 @@ class Server:
                     self._answer_hook(argument, request.read(MAX_HOOK_BYTES), connection)
                 elif kind == "call":
                     self._call(argument, request, connection)
-        finally:
-            self._slots.release()
+                    self._node.recaller.settle()
+        except Exception:
+            log.exception("a connection failed")
 
     def _answer_hook(self, agent: str, payload: bytes, connection: socket.socket) -> None:
         reply = self._hook(agent, payload)

@@ -66,7 +66,8 @@ class Tick:
     def run(self) -> dict[str, int]:
         chosen = settings.load(self._store.home)
         self._store.heal()
-        self._recaller.use()
+        self._recaller.settle()
+        self._projects.count_use()
         done = {
             "cooled": cool(self._store, chosen.hot_budget),
             "evidence_dropped": evidence.bound(self._store, chosen.evidence_limit if chosen.evidence else 0),

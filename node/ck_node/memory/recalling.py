@@ -1,5 +1,6 @@
 """Recall over the store, and the warming of what is used."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ class Recaller:
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
         self._used: deque[int] = deque(maxlen=MAX_WAITING_USES)
+        self._settling = threading.Lock()
 
     def search(
         self,
@@ -47,18 +49,26 @@ class Recaller:
             self._store.heal()
             return attempt()
 
-    def use(self, numbers: Iterable[int] = ()) -> None:
-        """Warm thoughts, and bring cold ones back. If a write is under way, they wait for the next use or tick."""
+    def use(self, numbers: Iterable[int]) -> None:
+        """Note that thoughts were used. `settle` stores it, so that the answer need not wait."""
         self._used.extend(numbers)
-        if not self._used or not self._store.lock.acquire(blocking=False):
-            return
-        try:
-            with suppress(CkError), self._store.writing(sync=False) as write:  # a full disk must not fail a read
-                while self._used:
-                    if stored := write.edit(self._used.popleft()):
-                        record = stored.record
-                        record.heat, record.heat_at = float(warm(record.heat, record.heat_at, write.now)), write.now
-                        record.uses += 1
-                        stored.cold = False
-        finally:
-            self._store.lock.release()
+
+    def settle(self) -> None:
+        """Warm what was used, and bring it back if cold. If a write is under way, that waits for the next call."""
+        with self._settling:
+            if self._used and self._store.lock.acquire(blocking=False):
+                try:
+                    with suppress(CkError):  # a full disk must not fail a read
+                        self._warm()
+                finally:
+                    self._store.lock.release()
+
+    def _warm(self) -> None:
+        with self._store.writing(sync=False) as write:
+            write.only_use = True
+            while self._used:
+                if stored := write.edit(self._used.popleft()):
+                    record = stored.record
+                    record.heat, record.heat_at = float(warm(record.heat, record.heat_at, write.now)), write.now
+                    record.uses += 1
+                    stored.cold = False

@@ -97,6 +97,7 @@ def perform(call: Call, name: str, arguments: Json) -> Json:
             raise CkError(f"{name}: {argument} holds a NUL character; remove it")
         if not _fits(value, kind := signature.parameters[argument].annotation):
             raise CkError(f"{name}: {argument} must be {getattr(kind, '__name__', kind)}")
+    call.node.recaller.settle()  # so that each operation sees the use that the one before it made
     try:
         return function(call, **arguments)
     except UnicodeEncodeError:  # bytes of a command line, which can name a file but nothing that is stored

@@ -37,7 +37,8 @@ class Records:
         """A warmed thought leaves its old row in the cold tier, so the hot one is asked first."""
         found: dict[int, Stored] = {}
         for family in (HOT, COLD):
-            missing = [number for number in numbers if number not in found]
+            if not (missing := [number for number in numbers if number not in found]):
+                break
             for number, row in zip(missing, self._database.get_many(family, list(map(packed, missing))), strict=True):
                 if row is not None:
                     found[number] = Stored(number, Record.FromString(row), family == COLD)

@@ -38,6 +38,7 @@ class Write:
     erased: list[Erased] = field(default_factory=list)
     erased_passages: list[Record] = field(default_factory=list)
     needs_scrub: bool = False  # text was deleted that must leave the files too
+    only_use: bool = False  # it only warms thoughts, so what is derived from memory may catch up at the next tick
     _old: dict[int, Stored | None] = field(default_factory=dict)
     _new: dict[int, Stored | None] = field(default_factory=dict)
 
