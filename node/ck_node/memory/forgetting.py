@@ -12,12 +12,11 @@ from ck_crdt.thoughts import Tombstone, derived_id, thought_id
 from ck_node.memory import evidence
 from ck_node.memory.wordings import Wordings, words_of
 from ck_node.projects import Projects
+from ck_node.quoting import is_telling
 from ck_node.store.records import EVIDENCE, SOURCE, Record
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 from ck_node.worker import Worker
-
-__all__ = ["QUOTED_FROM_SHARE", "Forgetter", "words_of"]
 
 FOLLOW_AFTER_SECONDS = 5  # for the rest of a sync to arrive
 QUOTED_FROM_SHARE = 0.8  # of a thought's word pairs, found in a passage
@@ -131,7 +130,8 @@ class Forgetter:
             said = words_of(stored.record.text)
             pairs = _pairs(said)
             if any(
-                words in said or (len(theirs) > 3 and len(theirs & pairs) >= QUOTED_FROM_SHARE * len(theirs))
+                (words in said if is_telling(words) else words == said)
+                or (len(theirs) > 3 and len(theirs & pairs) >= QUOTED_FROM_SHARE * len(theirs))
                 for words, theirs in wanted
             ) or any(len(record.text) > 7 and record.text in stored.record.text for record in records):
                 yield stored.number

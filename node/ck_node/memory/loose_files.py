@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ck_node.home import write_atomically
-from ck_node.memory.forgetting import words_of
+from ck_node.memory.wordings import words_of
+from ck_node.quoting import is_telling
 from ck_node.store.write import Write
 
 PART_FROM_WORDS = 4  # a shorter line of a forgotten text could be anyone's
@@ -22,7 +23,10 @@ class Forgotten:
         """Whether a text holds one of them, or is a line of one."""
         words = words_of(text)
         telling = len(words.split()) >= PART_FROM_WORDS
-        return any(gone in words or (telling and words in gone) for gone in self._texts)
+        return any(
+            (gone in words if is_telling(gone) else gone == words) or (telling and words in gone)
+            for gone in self._texts
+        )
 
 
 def rewrite(path: Path, change: Callable[[str], str]) -> None:
