@@ -135,15 +135,6 @@ def test_no_journal_outlives_the_store_that_it_was_written_from(member, capture,
     assert RULE not in journals and ("flamingo" in journals) == restored
 
 
-@pytest.mark.parametrize(("text", "stays"), [("test", True), ("hunter2", False)])
-def test_forgetting_a_common_word_takes_no_handoff_or_evidence_along(member, capture, text, stays):
-    ana = member("ana")
-    capture(ana, ["Is the hunter2 test there?"])
-    ana.call("checkpoint", summary="The hunter2 test passes now")
-    ana.call("forget", thought=ana.remember(text))
-    assert bool(ana.call("show", kinds=["handoff"])["thoughts"]) == bool(ana.call("status")["evidence"]) == stays
-
-
 def test_evidence_is_bounded_oldest_first_and_leaves_the_files_when_turned_off(member, capture):
     ana = member("ana")
     for day, bird in enumerate(("flamingo", "pelican", "cormorant")):

@@ -14,7 +14,7 @@ from ck_node.claims import checkout, shell
 from ck_node.claims.proofs import Late, Proof, Status, prove
 from ck_node.errors import CkError
 from ck_node.memory.presenting import Presenter
-from ck_node.memory.wordings import words_of
+from ck_node.memory.quoting import Forgotten
 from ck_node.projects import Project, Projects
 from ck_node.rows import from_row
 from ck_node.store.catalog import Flag
@@ -162,9 +162,9 @@ class Claims:
     def _erase(self, write: Write) -> None:
         """A command's output may repeat any thought."""
         gone = {erased.record.id.hex() for erased in write.erased}
-        said = [words for erased in write.erased if (words := words_of(erased.record.text)).strip()]
+        forgotten = Forgotten(erased.record.text for erased in write.erased)
         for key, row in self._results.items() if gone else ():
-            if key[-64:] in gone or any(words in words_of(row["found"]) for words in said):
+            if key[-64:] in gone or forgotten.held_by(row["found"]):
                 self._results.put(key, None, write.batch)
 
     def clear(self, project: str, batch: Batch) -> None:

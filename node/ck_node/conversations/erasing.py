@@ -1,21 +1,17 @@
 """What a forget, this node's or a peer's, takes out of the conversations' rows, their journals and their handoffs."""
 
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from functools import partial
 
 from ck_node import settings
 from ck_node.conversations.ledger import ERASED, KEY_CHARS, THOUGHT, Conversation, Ledger, Step
-from ck_node.memory.forgetting import QUOTED_FROM_SHARE, Forgetter
-from ck_node.memory.wordings import words_of
+from ck_node.memory.forgetting import Forgetter
+from ck_node.memory.quoting import Forgotten
 from ck_node.projects import Project
-from ck_node.quoting import is_telling
 from ck_node.rows import from_row
 from ck_node.store.catalog import Flag
-from ck_node.store.records import Record
 from ck_node.store.store import Store
 from ck_node.store.write import Write
-
-FEWEST_PAIRS = 4  # of words, before a share of them means anything
 
 
 class Eraser:
@@ -50,7 +46,7 @@ class Eraser:
         gone = {record.id.hex() for record in records}
         current = {record.id.hex() for record in records if record.current}
         spans = {span.hex() for record in (*records, *write.erased_passages) for span in record.spans}
-        repeats = _repeating([record for record in records if record.kind != "handoff"])
+        repeats = partial(Forgotten(record.text for record in records if record.kind != "handoff").quoted_by, cut=True)
         touched = set()
         for key, row in self._ledger.step_rows.items() if records else ():
             if row["text"] in gone if row["kind"] == THOUGHT else repeats(row["text"]):
@@ -89,22 +85,3 @@ class Eraser:
         for handoff, project in list(self._doomed.items()):
             self._forgetter.forget([project], [bytes.fromhex(handoff)])
             self._doomed.put(handoff, None)
-
-
-def _repeating(records: list[Record]) -> Callable[[str], bool]:
-    """Whether a text holds one of these thoughts, or is a piece cut from one."""
-    forgotten = [(record.text, words := words_of(record.text), set(pairwise(words.split()))) for record in records]
-
-    def repeats(text: str) -> bool:
-        said = words_of(text)
-        pairs = set(pairwise(said.split()))
-        return any(
-            ((words in said if is_telling(words) else words == said) if words.strip() else whole in text)
-            or (len(whole) > 7 and whole in text)
-            or FEWEST_PAIRS * QUOTED_FROM_SHARE
-            <= QUOTED_FROM_SHARE * min(len(theirs), len(pairs))
-            <= len(theirs & pairs)
-            for whole, words, theirs in forgotten
-        )
-
-    return repeats

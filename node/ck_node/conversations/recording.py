@@ -15,8 +15,8 @@ from ck_node.memory import evidence
 from ck_node.memory.capturing import LIVE_SECONDS
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.presenting import where
+from ck_node.memory.quoting import words_of
 from ck_node.memory.stating import clean
-from ck_node.memory.wordings import words_of
 from ck_node.projects import Project
 from ck_node.store.keys import project_key
 from ck_node.store.store import Store

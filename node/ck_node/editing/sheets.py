@@ -21,8 +21,9 @@ from ck_crdt.view import Signed, Thought
 from ck_node.editing import page
 from ck_node.errors import CkError
 from ck_node.home import write_atomically
-from ck_node.memory.loose_files import Forgotten, rewrite
+from ck_node.memory.loose_files import rewrite
 from ck_node.memory.presenting import Presenter
+from ck_node.memory.quoting import Forgotten
 from ck_node.projects import Project
 from ck_node.rows import from_row
 from ck_node.store.catalog import Flag
@@ -142,7 +143,7 @@ class Sheets:
 
     def _follow(self, write: Write) -> None:
         if write.erased:
-            self.purge(Forgotten(write))
+            self.purge(Forgotten(erased.record.text for erased in write.erased))
 
     def purge(self, forgotten: Forgotten | None = None) -> None:
         with self._lock:

@@ -24,7 +24,8 @@ from ck_extraction.importers import BadImport, Imported
 from ck_extraction.importers.formats import JSON_SUFFIXES, MARKDOWN_SUFFIXES, TEXT_SUFFIXES
 from ck_node.errors import CkError
 from ck_node.home import write_atomically
-from ck_node.memory.loose_files import Forgotten, rewrite
+from ck_node.memory.loose_files import rewrite
+from ck_node.memory.quoting import Forgotten
 from ck_node.memory.stating import clean
 from ck_node.memory.transfer import Importer
 from ck_node.projects import Project, Projects
@@ -129,7 +130,7 @@ class Drops:
         """Empty the lines of waiting and refused files that show what was just forgotten."""
         if not write.erased:
             return
-        shows = Forgotten(write).shown_by
+        shows = Forgotten(erased.record.text for erased in write.erased).shown_by
         for path in self._root.glob("*/**/*"):
             with suppress(OSError):
                 if path.name != ABOUT and _is_text(path):

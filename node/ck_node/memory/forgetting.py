@@ -4,22 +4,20 @@ import re
 import secrets
 import time
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 
 from ck_crdt.drafts import forgetting
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Draft, Entry
 from ck_crdt.thoughts import Tombstone, derived_id, thought_id
 from ck_node.memory import evidence
-from ck_node.memory.wordings import Wordings, words_of
+from ck_node.memory.quoting import Forgotten
+from ck_node.memory.wordings import Wordings
 from ck_node.projects import Projects
-from ck_node.quoting import is_telling
 from ck_node.store.records import EVIDENCE, SOURCE, Record
 from ck_node.store.store import Store
 from ck_node.store.write import Write
 from ck_node.worker import Worker
 
 FOLLOW_AFTER_SECONDS = 5  # for the rest of a sync to arrive
-QUOTED_FROM_SHARE = 0.8  # of a thought's word pairs, found in a passage
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
 
 
@@ -125,16 +123,9 @@ class Forgetter:
 
     def _quoting(self, records: list[Record]) -> Iterable[int]:
         """The passages, of any project, that say what these thoughts said."""
-        wanted = [(words, _pairs(words)) for record in records if (words := words_of(record.text)).strip()]
-        for stored in self._store.records.each(self._store.caches.catalog.numbers(kinds=[EVIDENCE])):
-            said = words_of(stored.record.text)
-            pairs = _pairs(said)
-            if any(
-                (words in said if is_telling(words) else words == said)
-                or (len(theirs) > 3 and len(theirs & pairs) >= QUOTED_FROM_SHARE * len(theirs))
-                for words, theirs in wanted
-            ) or any(len(record.text) > 7 and record.text in stored.record.text for record in records):
-                yield stored.number
+        quotes = Forgotten(record.text for record in records).quoted_by
+        passages = self._store.records.each(self._store.caches.catalog.numbers(kinds=[EVIDENCE]))
+        return (stored.number for stored in passages if quotes(stored.record.text))
 
     def _drop(self, write: Write, numbers: Iterable[int]) -> None:
         for number in numbers:
@@ -187,7 +178,3 @@ def _conversation_key(conversation: str) -> str:
 
 def _passage_key(text: str) -> str:
     return "p" + thought_id(text).hex()[:32]
-
-
-def _pairs(words: str) -> set[tuple[str, str]]:
-    return set(pairwise(words.split()))

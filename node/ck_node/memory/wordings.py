@@ -1,10 +1,10 @@
 """The wordings of forgotten thoughts, as hashes, so that other punctuation or a longer sentence brings none back."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ck_crdt.thoughts import derived_id
+from ck_node.memory.quoting import words_of
 from ck_node.store.database import Table
 from ck_node.store.keys import project_key
 from ck_node.store.store import Store
@@ -12,11 +12,6 @@ from ck_node.store.write import Write
 
 FOUND_INSIDE_WORDS = range(4, 61)  # a shorter run of words could be anyone's, and each length costs a pass
 _PREFIX = "w"
-
-
-def words_of(text: str) -> str:
-    """Text without case, markup or spacing, for finding it inside other text."""
-    return " " + " ".join(re.findall(r"[^\W_]+", text.casefold())) + " "
 
 
 class Wording(NamedTuple):

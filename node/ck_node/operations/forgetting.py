@@ -7,7 +7,7 @@ from ck_crdt.view import Signed, Thought
 from ck_node.errors import CkError
 from ck_node.memory import evidence
 from ck_node.memory.corpus import Filters, StoreCorpus
-from ck_node.memory.wordings import words_of
+from ck_node.memory.quoting import Forgotten
 from ck_node.operations.table import Call, Json, operation
 from ck_node.store.records import EVIDENCE
 
@@ -73,15 +73,15 @@ def _restatements(call: Call, thought: Thought) -> list[Thought]:
 
 def _quoting(call: Call, thought: Thought) -> list[Thought]:
     """Thoughts of any kind, current or not, whose text or reasons hold this one's words."""
-    store, words = call.node.store, words_of(thought.text)
+    store, forgotten = call.node.store, Forgotten([thought.text])
     scopes = StoreCorpus(store, call.project.readable, Filters(past=True)).scopes()
     numbers = [number for number, _ in store.caches.words.search(thought.text, scopes, SEARCHED_FOR_QUOTES)]
     return [
         call.presenter.thought(record.id)
         for record in (stored.record for stored in store.records.each(numbers))
-        if record.id != thought.id and record.kind != "handoff" and words.strip()
+        if record.id != thought.id and record.kind != "handoff"
         # A reason that is just these words goes with the thought.
-        if any(words in words_of(said) for said in (record.text, *record.reasons.split("\n")) if said != thought.text)
+        if any(forgotten.held_by(said) for said in (record.text, *record.reasons.split("\n")) if said != thought.text)
     ]
 
 
