@@ -10,7 +10,7 @@ from stores import PROJECT, Text, fill
 
 from ck_node.daemon.node import Node
 from ck_node.home import Home
-from ck_node.memory.transfer import export
+from ck_node.memory.exporting import export
 from ck_node.store.catalog import Flag
 
 WEEKS, THOUGHTS, USES_PER_WEEK = 156, 200_000, 100

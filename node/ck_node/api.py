@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from ck_node.client import Connection, Json
+from ck_node.client import Connection
 from ck_node.errors import CkError
 from ck_node.home import Home
+from ck_node.rows import Json
 
 __all__ = ["CkError", "Client", "Hit", "Recalled", "Remembered"]
 

@@ -12,8 +12,7 @@ from typing import Any
 from ck_node import __version__, system
 from ck_node.errors import CkError
 from ck_node.home import Home
-
-Json = dict[str, Any]
+from ck_node.rows import Json
 
 MAX_REQUEST_BYTES = 4 << 20
 START_SECONDS = 600  # a start that has to rebuild the indexes of a large store takes minutes

@@ -1,8 +1,9 @@
-"""Reading a stored JSON row into its dataclass."""
+"""JSON objects, and reading a stored one into its dataclass. Every command imports this, so it imports little."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+Json = dict[str, Any]
 T = TypeVar("T")
 
 

@@ -12,6 +12,7 @@ import pytest
 from ck_node.cli.parsing import load_commands, parser_for
 from ck_node.cli.table import COMMANDS
 from ck_node.errors import CkError
+from ck_node.store.database import Database, Table
 from machines import until
 
 
@@ -102,6 +103,17 @@ def test_a_full_disk_gives_a_clear_error_loses_nothing_and_heals(machine):
     finally:
         a.stop()
         subprocess.run(["umount", "--lazy", a.state], check=True)
+
+
+def test_after_a_failed_write_the_next_names_the_same_cause(tmp_path):
+    Database(tmp_path).close()
+    database = Database(tmp_path, read_only=True)
+    for _ in range(2):
+        with pytest.raises(CkError, match="read only"):
+            Table(database, "notes").put("a", 1)
+    assert database.failed and not database.is_full and database.heal()
+    Table(database, "notes").put("a", 1)
+    database.close()
 
 
 def test_the_service_files_are_valid_and_their_command_takes_over(machine):

@@ -136,12 +136,6 @@ def test_outlines_keep_to_their_budget_and_count_the_rest(tmp_path):
     assert skeleton.outline(budget=50) == "shop/money.py: Money, rare()\n(4 more files)"
 
 
-def test_has_symbol(tmp_path):
-    has = skeleton_of(tmp_path, SHOP).has_symbol
-    assert has("add") and has("Money.add()") and has("Cart", "shop") and has("Money", "shop/money.py")
-    assert not (has("Cart.add") or has("Cart", "shop/money.py") or has("Cart", ".."))
-
-
 def test_diagrams_escape_names_and_group_large_projects(tmp_path):
     skeleton = skeleton_of(tmp_path, SHOP | {'x"]<b>.py': "import app"})
     assert '["x#34;#93;#60;b#62;.py"]' in skeleton.diagram()
@@ -163,7 +157,8 @@ def test_refresh_parses_only_what_changed_and_resumes(tmp_path, monkeypatch):
     (tmp_path / "shop/cart.py").unlink()
     skeleton.refresh()
     assert parsed[len(SHOP) :] == ["tax.py"]
-    assert skeleton.has_symbol("Tax") and not skeleton.has_symbol("Cart") and skeleton.related("shop/money.py") == []
+    assert "Tax" in skeleton.outline() and "Cart" not in skeleton.outline()
+    assert skeleton.related("shop/money.py") == []
 
 
 def test_readers_do_not_wait_for_a_refresh(tmp_path, monkeypatch):

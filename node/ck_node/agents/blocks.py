@@ -8,8 +8,8 @@ from ck_node import settings
 from ck_node.agents import lines
 from ck_node.agents.digests import Digests, Note
 from ck_node.agents.skeletons import Skeletons
-from ck_node.memory.presenting import Json
 from ck_node.projects import Project
+from ck_node.rows import Json
 from ck_node.store.records import Record
 from ck_node.store.store import Store
 from ck_retrieval.packing import Line, Section, pack, size

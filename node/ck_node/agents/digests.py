@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ck_node.agents.lines import SHORT_ID, prepared
-from ck_node.memory.presenting import Json, Presenter, is_live
+from ck_node.memory.presenting import Presenter, is_live
 from ck_node.memory.stating import RESTATES
 from ck_node.projects import Project, Projects
+from ck_node.rows import Json
 from ck_node.store.catalog import KIND_CODES, Flag
 from ck_node.store.records import Record, Stored
 from ck_node.store.store import Store

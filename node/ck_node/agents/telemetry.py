@@ -5,18 +5,16 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from ck_crdt.thoughts import derived_id
 from ck_extraction.dialogue import Action, Event, Header, Usage
 from ck_node.agents import shell
 from ck_node.errors import CkError
 from ck_node.projects import Project
+from ck_node.rows import Json
 from ck_node.store.database import Batch
 from ck_node.store.keys import project_key
 from ck_node.store.store import Store
-
-Json = dict[str, Any]
 
 TOKENS = ("input", "output", "cache_read", "cache_write")
 CHANNELS = ("start", "prompt", "guard", "mcp")  # by which memory reaches an agent

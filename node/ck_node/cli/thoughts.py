@@ -4,7 +4,7 @@ import time
 
 from ck_node import times
 from ck_node.cli.terminal import Terminal
-from ck_node.client import Json
+from ck_node.rows import Json
 
 SHORT_ID = 8
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ck_node import git, settings
+from ck_node.agents import skills
 from ck_node.agents.serving import Agents
 from ck_node.claims.checking import Claims
 from ck_node.claims.serving import ClaimReports
@@ -21,17 +22,16 @@ from ck_node.home import Home
 from ck_node.identity import Identity
 from ck_node.llm.distilling import Distiller
 from ck_node.llm.endpoint import Endpoint
-from ck_node.memory import skills
 from ck_node.memory.capturing import Capturer
 from ck_node.memory.cooling import Tick
 from ck_node.memory.dropping import Drops
 from ck_node.memory.forgetting import Forgetter
+from ck_node.memory.importing import Importer
 from ck_node.memory.models import Models
 from ck_node.memory.publishing import Publisher
 from ck_node.memory.recalling import Recaller
 from ck_node.memory.stating import Stater
 from ck_node.memory.transcripts import Transcripts
-from ck_node.memory.transfer import Importer
 from ck_node.projects import Projects
 from ck_node.store.database import Batch
 from ck_node.store.store import Store

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ck_node.client import Connection, Json
+from ck_node.client import Connection
 from ck_node.errors import CkError
 from ck_node.home import Home
+from ck_node.rows import Json
 
 PROJECT = "example.com/demo/shop"
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
 
 from ck_crdt.circle import Circle, Member
 from ck_crdt.entries import CIRCLE, ME
@@ -14,8 +13,7 @@ from ck_node.federation.link import Closed
 from ck_node.federation.membership import describe
 from ck_node.federation.network import Network
 from ck_node.federation.sync import Sync
-
-Json = dict[str, Any]
+from ck_node.rows import Json
 
 FRESH_SECONDS = 2  # a peer that takes longer to answer is shown as it last was
 COPIED_ADVICE = "its CK_HOME was copied; stop the copy, give it an empty CK_HOME, and invite it as a device of its own"

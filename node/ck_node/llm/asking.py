@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,7 @@ from ck_models.encoder import Encoder, Vectors
 from ck_node.llm.endpoint import Endpoint, tokens
 from ck_node.llm.wire import LlmError
 from ck_node.memory.stating import clean
-
-Json = dict[str, Any]
+from ck_node.rows import Json
 
 HYDE_TOKENS = 200
 HYDE_SECONDS = 30  # plain recall is better than a long wait

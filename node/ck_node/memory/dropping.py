@@ -24,10 +24,10 @@ from ck_extraction.importers import BadImport, Imported
 from ck_extraction.importers.formats import JSON_SUFFIXES, MARKDOWN_SUFFIXES, TEXT_SUFFIXES
 from ck_node.errors import CkError
 from ck_node.home import write_atomically
+from ck_node.memory.importing import Importer
 from ck_node.memory.loose_files import rewrite
 from ck_node.memory.quoting import Forgotten
 from ck_node.memory.stating import clean
-from ck_node.memory.transfer import Importer
 from ck_node.projects import Project, Projects
 from ck_node.store.store import Store
 from ck_node.store.write import Write

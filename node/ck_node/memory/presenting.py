@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Entry
 from ck_crdt.thoughts import Statement
 from ck_crdt.view import Signed, Thought
 from ck_node.errors import CkError
+from ck_node.rows import Json
 from ck_node.store.catalog import Flag
 from ck_node.store.records import EVIDENCE, Record, Stored
 from ck_node.store.store import Store
 from ck_node.times import iso
 
-Json = dict[str, Any]
 MIN_PREFIX = 4  # hexadecimal digits that may stand for an id
 
 

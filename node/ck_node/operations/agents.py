@@ -10,7 +10,8 @@ from ck_node.agents.prohibitions import covers
 from ck_node.errors import CkError
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.operations.reading import named
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 from ck_node.store.records import EVIDENCE, Stored
 from ck_retrieval.packing import KIND_WEIGHTS
 

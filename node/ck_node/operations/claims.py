@@ -10,8 +10,9 @@ from ck_node.claims.proofs import Proof, inside
 from ck_node.errors import CkError
 from ck_node.memory.presenting import is_id
 from ck_node.memory.stating import clean
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import state
+from ck_node.rows import Json
 from ck_node.times import iso
 
 

@@ -17,8 +17,9 @@ from ck_node.conversations.recording import place
 from ck_node.errors import CkError
 from ck_node.memory.presenting import is_id, is_live, where
 from ck_node.memory.stating import clean
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_text, state
+from ck_node.rows import Json
 from ck_node.times import iso
 from ck_retrieval.terms import tokens
 

@@ -9,8 +9,9 @@ from ck_crdt.thoughts import RELATIONS, Act, Mark, Reason, Replacement, Statemen
 from ck_crdt.view import Signed, Thought
 from ck_node.errors import CkError
 from ck_node.memory.stating import clean
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_text
+from ck_node.rows import Json
 
 
 def _act_id() -> bytes:

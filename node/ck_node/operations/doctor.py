@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from ck_node import settings, times
 from ck_node.checks import check, failure
 from ck_node.errors import CkError
-from ck_node.operations.table import Call, Json, operation, perform
+from ck_node.operations.table import Call, operation, perform
+from ck_node.rows import Json
 from ck_node.store.catalog import Flag
 from ck_node.store.database import COLD, HOT
 from ck_retrieval.words import IndexDamaged

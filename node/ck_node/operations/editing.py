@@ -11,8 +11,9 @@ from ck_node.editing import page
 from ck_node.editing.changes import Change, Differ
 from ck_node.editing.sheets import Sheet
 from ck_node.errors import CkError
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_kind
+from ck_node.rows import Json
 
 SWEEPING_FROM = 5  # removals, if they are also most of the page
 

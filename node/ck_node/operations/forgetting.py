@@ -8,7 +8,8 @@ from ck_node.errors import CkError
 from ck_node.memory import evidence
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.memory.quoting import Forgotten
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 from ck_node.store.records import EVIDENCE
 
 DROPPED_AT_ONCE = 500

@@ -5,8 +5,9 @@ from ck_node import settings
 from ck_node.llm import asking, wire
 from ck_node.memory.corpus import Filters
 from ck_node.operations.reading import search
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_text
+from ck_node.rows import Json
 
 
 @operation

@@ -5,7 +5,8 @@ import os
 from ck_node import __version__, settings, times
 from ck_node.errors import CkError
 from ck_node.memory.presenting import Presenter
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 from ck_node.store.catalog import Flag
 from ck_node.store.database import FORMAT
 from ck_node.store.records import EVIDENCE
@@ -51,7 +52,7 @@ def status(call: Call) -> Json:
         "forgotten_by_others": _forgotten_by_others(call),
         "not_imported": node.drops.refused(project.readable),
         "llm_problem": node.distiller.problem or None,
-        "disk_full": node.store.database.failed,
+        "disk_full": node.store.database.is_full,
     }
 
 

@@ -10,7 +10,8 @@ from ck_node.federation.membership import describe
 from ck_node.federation.pairing import REVOKED_ADVICE
 from ck_node.federation.tokens import read_invite
 from ck_node.operations.sharing import team_named
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 
 DEVICE_INVITE_SECONDS = 3600  # it opens all of a person's memory, so it is short-lived
 TEAM_INVITE_SECONDS = 86_400

@@ -10,8 +10,9 @@ from ck_node.errors import CkError
 from ck_node.llm.asking import imagine
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.memory.presenting import is_id
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_kind, check_text
+from ck_node.rows import Json
 from ck_node.store.records import EVIDENCE, SOURCE, Stored
 from ck_retrieval.corpus import Vectors
 from ck_retrieval.heat import decay

@@ -14,8 +14,9 @@ from ck_node.memory.capturing import AWAITS_REVIEW
 from ck_node.memory.publishing import awaits_review
 from ck_node.memory.stating import KEPT
 from ck_node.operations.node import counts
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.projects import ALIAS, AUDIENCE, ROOT_COMMIT
+from ck_node.rows import Json
 
 PREVIEWED = 1000  # thoughts that `share --existing` lists
 

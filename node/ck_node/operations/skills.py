@@ -6,13 +6,14 @@ from ck_crdt.drafts import ending
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Draft, Space
 from ck_crdt.thoughts import Replacement, normalise
 from ck_crdt.view import Thought
+from ck_node.agents import skills as known
 from ck_node.errors import CkError
-from ck_node.memory import skills as known
 from ck_node.memory.presenting import Presenter, is_id
 from ck_node.memory.stating import clean
 from ck_node.operations.sharing import team_named
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_text, state
+from ck_node.rows import Json
 
 
 def _named(call: Call, given: str) -> list[known.Skill]:

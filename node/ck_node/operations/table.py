@@ -14,12 +14,12 @@ from ck_crdt.entries import GLOBAL
 from ck_node.errors import CkError
 from ck_node.memory.presenting import Presenter
 from ck_node.projects import Project
+from ck_node.rows import Json
 from ck_node.system import native_path
 
 if TYPE_CHECKING:
     from ck_node.daemon.node import Node
 
-Json = dict[str, Any]
 F = TypeVar("F", bound=Callable[..., Json])
 
 _OPERATIONS: dict[str, tuple[Callable[..., Json], inspect.Signature]] = {}

@@ -14,7 +14,8 @@ from ck_node.federation.membership import describe, devices, draft, raising
 from ck_node.federation.tokens import read_recovery, recovery_text
 from ck_node.operations.peers import peers, settled
 from ck_node.operations.sharing import team_named
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 
 SHORTEST_ID = 4  # hexadecimal digits that may name a node
 SURE_ID = 12  # so many are an id, even if someone has named their node after them

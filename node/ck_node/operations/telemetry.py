@@ -1,7 +1,8 @@
 """What agents spend, and what ck-node costs and saves them."""
 
 from ck_node.operations.reading import moment
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 
 
 @operation

@@ -1,6 +1,7 @@
 """Backups. Restoring and repairing need the daemon stopped, so they are commands and no operations."""
 
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 from ck_node.upkeep import backup as backups
 
 

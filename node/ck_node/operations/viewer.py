@@ -9,8 +9,9 @@ from ck_node.agents.telemetry import TOKENS
 from ck_node.errors import CkError
 from ck_node.memory.corpus import Filters, StoreCorpus
 from ck_node.operations.reading import moment
-from ck_node.operations.table import Call, Json, operation, perform
+from ck_node.operations.table import Call, operation, perform
 from ck_node.operations.writing import check_kind
+from ck_node.rows import Json
 from ck_node.store.catalog import Flag
 from ck_node.viewer.neighbourhood import Neighbourhood
 from ck_node.viewer.periods import by_period

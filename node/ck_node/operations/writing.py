@@ -13,10 +13,11 @@ from ck_extraction.mentions import mentions
 from ck_extraction.readers import TranscriptError
 from ck_node import git
 from ck_node.errors import CkError
-from ck_node.memory import transfer
+from ck_node.memory import exporting
 from ck_node.memory.capturing import Captured
 from ck_node.memory.stating import KEPT, Saying, clean, default_audience
-from ck_node.operations.table import Call, Json, operation
+from ck_node.operations.table import Call, operation
+from ck_node.rows import Json
 
 MAX_FILES = 100  # of one thought
 EXPORTED_AT_ONCE = 200  # rows
@@ -161,8 +162,8 @@ def import_(call: Call, file: str, date_order: str = "", everywhere: bool = Fals
 def export(call: Call, markdown: bool = False, everywhere: bool = False) -> Json:
     """Streams rows: objects, or lines of Markdown."""
     project = call.writable(everywhere=True) if everywhere else call.project
-    objects = transfer.export(call.node.store, project.ids)
-    rows, count = transfer.markdown(objects, project.name) if markdown else objects, 0
+    objects = exporting.export(call.node.store, project.ids)
+    rows, count = exporting.markdown(objects, project.name) if markdown else objects, 0
     while page := list(itertools.islice(rows, EXPORTED_AT_ONCE)):
         call.rows(page)
         count += len(page)

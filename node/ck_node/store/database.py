@@ -86,24 +86,32 @@ class Database:
 
     def __init__(self, folder: Path, read_only: bool = False) -> None:
         self.folder = folder
-        self.failed = False  # a write failed; RocksDB then refuses all writes until it is reopened
+        self._failure: str | None = None  # why a write failed; RocksDB then refuses all until it is reopened
         self._ready = threading.Event()
         self._families: dict[str, Rdict] = {}
         self._handles: dict[str, Any] = {}
         self._open_or_read(read_only)
 
+    @property
+    def failed(self) -> bool:
+        return self._failure is not None
+
+    @property
+    def is_full(self) -> bool:
+        return _is_full(self._failure)
+
     def _open_or_read(self, read_only: bool = False) -> None:
         exists = check_format(self.folder)
         try:
             self._open(exists or read_only, read_only)
-            self.failed = False
+            self._failure = None
             if not exists and not read_only:
                 write_atomically(self.folder / "FORMAT", b"%d\n" % FORMAT)
         except Exception as error:  # the binding raises nothing more specific
             if not (exists and _is_full(error)):
                 raise self._explained(error) from error
             self._open(exists, read_only=True)
-            self.failed = True
+            self._failure = str(error)
         finally:
             self._ready.set()
 
@@ -184,8 +192,8 @@ class Database:
         return keys_around
 
     def write(self, batch: Batch, sync: bool = True) -> None:
-        if self.failed:
-            raise self._explained(OSError("No space left on device"))
+        if (failure := self._failure) is not None:
+            raise self._explained(OSError(failure))
         native = WriteBatch(raw_mode=True)
         database, handles = self._family(META), self._handles
         for (family, key), value in batch.rows.items():
@@ -198,7 +206,7 @@ class Database:
             if sync:
                 database.flush_wal(True)  # unlike a synced write, this lets other threads run
         except Exception as error:
-            self.failed = True
+            self._failure = str(error)
             del database, handles, native  # or the traceback would keep the store locked
             raise self._explained(error) from None
 
@@ -250,7 +258,7 @@ class Database:
         self._families, self._handles = {}, {}  # the last reference closes it
 
 
-def _is_full(error: Exception) -> bool:
+def _is_full(error: Exception | str | None) -> bool:
     return any(sign in str(error) for sign in ("No space left", "quota exceeded", "File too large"))
 
 

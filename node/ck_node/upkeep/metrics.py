@@ -55,7 +55,7 @@ class Metrics:
             "encoder_loaded": ("Whether the encoder is loaded", node.models.encoder is not None),
             "captures_queued": ("Transcripts waiting to be read", capture["queued"]),
             "captures_failed": ("Transcripts that failed and will be retried", len(capture["failed"])),
-            "disk_full": ("Whether writes are refused", node.store.database.failed),
+            "disk_full": ("Whether a full disk refuses writes", node.store.database.is_full),
             "peers": ("Known peers", len(peers)),
             "peers_online": ("Peers that are online", sum(peer["state"] == "online" for peer in peers)),
             "peers_in_sync": ("Peers that are in sync", sum(bool(peer["in_sync"]) for peer in peers)),

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ck_crdt.view import Thought
 from ck_node.memory.corpus import Filters
-from ck_node.memory.presenting import Json, Presenter
+from ck_node.memory.presenting import Presenter
 from ck_node.memory.recalling import Recaller
+from ck_node.rows import Json
 from ck_node.store.records import EVIDENCE, Stored
 from ck_node.store.store import Store
 from ck_retrieval.subgraph import SIMILAR_COSINE

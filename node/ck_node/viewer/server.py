@@ -23,10 +23,10 @@ from urllib.parse import urlencode
 
 from ck_node.errors import CkError
 from ck_node.home import Home, write_atomically
+from ck_node.rows import Json
 
 log = logging.getLogger(__name__)
 
-Json = dict[str, Any]
 Perform = Callable[[str, str, Json], Json]  # from a project's id, an operation's name and its arguments
 
 # The page cannot read or write files, change who gets what, or stop the node.

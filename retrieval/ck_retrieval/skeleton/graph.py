@@ -22,8 +22,6 @@ class Graph:
                 self.used_by[other].append(path)
         self.rank = page_rank(self.uses)
         self.ranked = sorted(self.uses, key=lambda path: (-self.rank[path], path))
-        symbols = [symbol for source in self.sources.values() for symbol in source.symbols]
-        self.names = {symbol.name for symbol in symbols} | {symbol.qualified for symbol in symbols}
 
     def under(self, folder: str) -> list[str]:
         """The files in a folder, the most important first."""

@@ -68,17 +68,6 @@ class Skeleton:
         neighbours = {*graph.uses.get(relative, ()), *graph.used_by.get(relative, ())}
         return sorted(neighbours, key=lambda other: (-graph.rank[other], other))[:MAX_RELATED]
 
-    def has_symbol(self, name: str, path: str = "") -> bool:
-        """Whether `name` or `Owner.name` is defined in the project, a folder, or one file as it is now."""
-        name = name.removesuffix("()").replace("::", ".")
-        relative, graph = self._relative(path), self._graph
-        if not relative:
-            return relative is not None and name in graph.names
-        symbols = symbols_of(self.root / relative) or [
-            symbol for file in graph.under(relative) for symbol in graph.sources[file].symbols
-        ]
-        return any(name in (symbol.name, symbol.qualified) for symbol in symbols)
-
     def _relative(self, path: str) -> str | None:
         if not path.isprintable():
             return None

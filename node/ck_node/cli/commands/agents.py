@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 from ck_node.system import native_path
 
 

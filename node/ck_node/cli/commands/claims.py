@@ -6,8 +6,8 @@ from argparse import Namespace
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal, harmless
 from ck_node.cli.thoughts import SHORT_ID, byline
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 # Agents set these in the shells that they start, some of which have a terminal.
 AGENT_VARIABLES = (

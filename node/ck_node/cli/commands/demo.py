@@ -10,8 +10,8 @@ from ck_node.cli.commands.peers import say_peers
 from ck_node.cli.table import argument, command
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, say_thought
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 QUESTION = "why do exports run in a queue?"  # for the transcript that comes with the demo
 SHOWN_THOUGHTS = 6

@@ -10,9 +10,9 @@ from ck_node import __version__, system, times
 from ck_node.checks import check, failure
 from ck_node.cli.table import command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.client import Json
 from ck_node.errors import CkError
 from ck_node.home import Home
+from ck_node.rows import Json
 
 ANSWER_SECONDS = 5
 RECENT_SECONDS = 86_400

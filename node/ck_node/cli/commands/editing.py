@@ -10,8 +10,8 @@ from pathlib import Path
 from ck_node.cli.table import GLOBAL, YES, argument, command, flag
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 SUMMARY_CHARACTERS = 200  # of each text
 _STYLES = {"remember": "green", "forget": "red", "archive": "red", "skip": "yellow"}

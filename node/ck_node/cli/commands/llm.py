@@ -5,7 +5,7 @@ from argparse import Namespace
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import say_brief
-from ck_node.client import Json
+from ck_node.rows import Json
 
 _METERED = ("requests", "failed", "input", "output")
 _DISTILLED = {

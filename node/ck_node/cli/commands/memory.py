@@ -8,8 +8,8 @@ from typing import Any
 from ck_node.cli.table import GLOBAL, argument, command, flag
 from ck_node.cli.terminal import Terminal, harmless
 from ck_node.cli.thoughts import SHORT_ID, ago, byline, say_brief, say_thought
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 AS_OF = argument("--as-of", default="", metavar="DATE|COMMIT", help="memory as it stood then")
 KINDS = argument("--kind", action="append", default=[], dest="kinds", metavar="K", help="only this kind; repeatable")

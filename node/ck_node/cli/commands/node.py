@@ -5,8 +5,8 @@ from argparse import Namespace
 from ck_node.cli.table import command, flag
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, ago
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 
 @command("status", "The node", "ck-node status")

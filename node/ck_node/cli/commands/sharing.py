@@ -5,7 +5,7 @@ from argparse import Namespace
 from ck_node.cli.table import YES, argument, command, flag
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID, say_brief
-from ck_node.client import Json
+from ck_node.rows import Json
 
 REVIEWED = argument("thoughts", nargs="*", metavar="ID"), flag("--all", "the whole queue", dest="everything")
 OTHER = argument("other", metavar="PROJECT", help="its id, its remote, or a folder of it")

@@ -7,8 +7,8 @@ from argparse import Namespace
 from ck_node.cli.table import argument, command
 from ck_node.cli.terminal import Terminal, harmless
 from ck_node.cli.thoughts import SHORT_ID, byline
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 MAX_READ_BYTES = 1 << 18  # more than the daemon takes
 FOLDER_FILE = "SKILL.md"

@@ -8,8 +8,8 @@ from ck_node.cli.commands.memory import pick
 from ck_node.cli.commands.peers import GROUP, SHORT_NODE_ID
 from ck_node.cli.table import YES, argument, command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 TEAM = argument("--team", default="", metavar="NAME", help="needed only if this node is in several")
 PURGE = (

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from ck_node.cli.table import COMMANDS, YES, argument, command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.client import Json
 from ck_node.errors import CkError
+from ck_node.rows import Json
 
 MANAGER = argument("--manager", choices=("systemd", "launchd"), help="the default suits this system")
 

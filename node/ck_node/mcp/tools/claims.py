@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from ck_node.agents.lines import SHORT_ID, Json, attribution, inert
+from ck_node.agents.lines import SHORT_ID, attribution, inert
 from ck_node.client import Connection
 from ck_node.mcp.table import tool
+from ck_node.rows import Json
 
 
 def _line(claim: Json) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from ck_node.agents.lines import Json, ago, attribution, inert, name, said, shortened, thought_line, who
+from ck_node.agents.lines import ago, attribution, inert, name, said, shortened, thought_line, who
 from ck_node.client import Connection
 from ck_node.mcp.table import tool
+from ck_node.rows import Json
 
 HIT_CHARACTERS = 700
 STORY_CHARACTERS = 16_000

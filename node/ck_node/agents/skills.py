@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from ck_crdt.entries import GLOBAL
 from ck_crdt.view import Thought
 from ck_node.agents import lines
-from ck_node.memory.presenting import Json, Presenter
+from ck_node.memory.presenting import Presenter
 from ck_node.projects import Project
+from ck_node.rows import Json
 from ck_node.store.catalog import Flag
 from ck_node.store.store import Store
 from ck_retrieval.packing import Line, Section
