@@ -84,7 +84,7 @@ def test_a_bad_line_changes_nothing_and_the_typing_is_kept_within_reach_of_forge
     assert not node.files_holding("quokka")
 
     use_editor(node, "text.replace('oops', '')")
-    node.run("edit", "--resume", "--yes")
+    assert [one["text"] for one in node.json("edit", "--resume", "--yes")["changes"]] == ["Typed with care"]
     assert set(current(node)) == {QUEUE, "Typed with care"} and not kept.parent.exists()
 
 

@@ -1,5 +1,6 @@
 """Writes the fixture of the current format: `python tests/formats/make.py`. Run it once, when a format is released."""
 
+import gzip
 import json
 import sys
 import tarfile
@@ -12,6 +13,7 @@ from ck_node.store.database import FORMAT
 from machines import Machine, until
 
 RULE = "Never log card numbers, not even in debug builds."
+LAST = "This one is only in the write-ahead log"
 
 
 def fill(ana, ben):
@@ -32,7 +34,6 @@ def fill(ana, ben):
     ben.remember("Invoices are numbered without gaps", kind="hard_constraint")
     until(lambda: "Invoices are numbered without gaps" in ana.thoughts())
     ana.call("gc")
-    ana.remember("This one is only in the write-ahead log", kind="fact")
 
 
 def main():
@@ -44,12 +45,19 @@ def main():
             (ana.project / "app.py").write_text("def main(): ...\n")
             ana.call("init"), ben.call("init")
             fill(ana, ben)
+            (ana.state / "peers.json").unlink()  # a restored node would dial the ports in it
+            ana.call("backup", file=str(backup := ana.root / "backup.tar"))
+            ana.remember(LAST, kind="fact")
             expected = {"export": ana.export(), "status": ana.call("status")}
             ana.kill()
         finally:
             ana.stop(), ben.stop()
         expected["status"] = {name: expected["status"][name] for name in ("node", "thoughts", "evidence")}
         (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+        with tarfile.open(backup) as archive:
+            assert "peers.json" not in archive.getnames(), "it was written again; remove the folder and start over"
+        (folder / "backup.tar.gz").write_bytes(gzip.compress(backup.read_bytes()))
+        (folder / "circles.bin").write_bytes((ana.state / "circles.bin").read_bytes())
         with tarfile.open(folder / "node.tar.gz", "w:gz") as archive:
             for path in (ana.state / "identity.json", *sorted((ana.state / "store").iterdir())):
                 if not path.name.startswith("LOG"):

@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from collections import defaultdict
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from ck_node.operations import table
 from ck_node.proto import entries_pb2, peers_pb2
 from ck_node.settings import Settings
 from federation.cluster import Member
+from llm.conftest import scripted
 
 PINNED = Path(__file__).with_name("surface.txt")
 KEYED_BY_DATA = ("details", "days", "today")
@@ -75,6 +77,15 @@ def _keys(part, value):
         yield from () if key in KEYED_BY_DATA else _keys(f"{part}.{key}", inner)
 
 
+@contextmanager
+def _llm(member, answer):
+    with scripted(None) as server:
+        server.script = lambda _: answer
+        member.configure(llm_url=f"{server.url}/v1", llm_model="scripted", llm_distil=False)
+        yield
+        member.configure(llm_url="")
+
+
 def answered(ana, ben):
     """The JSON fields that a short working life brings out, and the metrics."""
     found = set()
@@ -124,6 +135,14 @@ def answered(ana, ben):
     plain = "status show export conflicts review projects peers team_list skills claim_list claim_check start_block"
     for operation in f"{plain} skeleton path telemetry llm drop topics gc".split():
         call(operation)
+    call("claim_record", text="The shell works", command="true")
+    call("allow", command="true")
+    call("ui")
+    page = Path((opened := call("edit_open"))["path"])
+    page.write_text(page.read_text().replace("## Facts", "## Facts\n- Typed in the editor"))
+    call("edit_apply", sheet=opened["sheet"], agreed=call("edit_apply", sheet=opened["sheet"])["summary"])
+    with _llm(ana, f"In Postgres [{new[:8]}]."):
+        call("ask", question="sessions", hyde=True)
     call("review_settle", approve=True, everything=True)
     call("keep", thought=new)
     call("archive", thought=new)

@@ -1,6 +1,8 @@
 """What any release stored opens, whole, in this one. The fixtures are never written again."""
 
+import gzip
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -13,8 +15,11 @@ from ck_node.agents.windows import Window
 from ck_node.federation.discovery import hint
 from ck_node.federation.pairing import nonce_of
 from ck_node.federation.tokens import Invite, read_invite, read_recovery
+from ck_node.memory.exporting import export
 from ck_node.rows import from_row
 from ck_node.store.database import FORMAT
+from ck_node.upkeep import recovery
+from formats.make import LAST
 
 INVITE = (
     "ck1-team-biqaaaicamcakbqhbaequcymbuha6earcijrifiwc4mbsgq3dqor4hyscaaacaqdaqcqmbyibefawdanbyhrudrrhezc4mbogixdoorx"
@@ -45,6 +50,34 @@ def test_a_store_of_each_format_opens_whole(machine, version):
     a.call("init")
     assert a.load([{"text": "The merger closes in May"}])["forgotten"] == 1
     assert a.call("remember", text="It still takes writes")["audience"] == "acme"
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def restored(request, member, tmp_path):
+    """A stopped node that a release's backup was restored to, and that release's folder."""
+    folder, ana = Path(__file__).parent / str(request.param), member("ana")
+    ana.stop()
+    (tmp_path / "backup.tar").write_bytes(gzip.decompress((folder / "backup.tar.gz").read_bytes()))
+    recovery.restore(ana.home, tmp_path / "backup.tar")
+    ana.configure()
+    return ana, folder
+
+
+def test_a_backup_of_each_format_is_restored(restored):
+    ana, folder = restored
+    ana.start()
+    expected, status = json.loads((folder / "expected.json").read_text()), ana.call("status")
+    assert (status["node"], status["opted_in"], status["audience"]) == (expected["status"]["node"], True, "acme")
+    exported = list(export(ana.store, [status["project"]]))
+    assert within([row for row in expected["export"] if row.get("text") != LAST], exported)
+
+
+def test_the_circles_of_each_format_bring_a_lost_store_back_into_its_team(restored):
+    ana, folder = restored
+    shutil.rmtree(ana.home.store)
+    shutil.copy(folder / "circles.bin", ana.home.root / "circles.bin")
+    ana.start()
+    assert ana.members() == {"laptop": ("active", "founder"), "desk": ("active", "member")}
 
 
 def test_a_row_with_a_field_of_a_later_version_is_read():

@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -40,11 +41,17 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def llm(encoder_cached, node):
+@contextmanager
+def scripted(node):
     with Scripted(node) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def llm(encoder_cached, node):
+    with scripted(node) as server:
         server.configure()
         yield server
         (node.state / "config.toml").unlink()
-        server.shutdown()

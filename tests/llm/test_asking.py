@@ -38,7 +38,8 @@ def test_hyde_finds_by_the_imagined_answer_and_falls_back(node, llm):
     llm.script = lambda _: "Exports go through a queue."
     question = "how is slowness dealt with?"
     assert QUEUE not in node.recall(question)
-    assert node.json("recall", question, "--hyde")["hits"][0]["text"] == QUEUE
+    found = node.json("recall", question, "--hyde")
+    assert (found["hits"][0]["text"], found["hyde"]) == (QUEUE, {"used": True, "text": f"{QUEUE}."})
 
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
