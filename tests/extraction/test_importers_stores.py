@@ -100,6 +100,13 @@ def test_cognikernel_keeps_replacements_and_revives_nothing(tmp_path):
         load(tmp_path)
 
 
+def test_an_event_without_an_id_is_left_out(tmp_path):
+    store = cognikernel(tmp_path / "a.db", ("DECISION", "Poll", None, 0), ("DECISION", "Push", None, 0))
+    with closing(sqlite3.connect(store)) as connection, connection:
+        connection.execute("UPDATE events SET id = NULL WHERE id = 1")
+    assert [note.text for note in load(store).notes] == ["Push"]
+
+
 def test_every_piece_of_a_long_event_is_replaced(tmp_path):
     store = cognikernel(tmp_path / "a.db", ("DECISION", "x " * MAX_INPUT_BYTES, 2, 0), ("DECISION", "Short", None, 0))
     assert [note.replaces for note in load(store).notes] == [(), (), (0, 1)]

@@ -34,6 +34,7 @@ def test_refs_come_back_and_one_text_is_one_thought(node):
         {"text": "a", "at": "1850-01-01"},
         {"type": "thought", "text": "a", "statements": [{"id": "zz"}]},
         {"type": "thought", "text": "a", "statements": [{"id": "00", "confidence": 7}]},
+        {"type": "thought", "text": "a", "statements": [{"id": "00", "confidence": 10**400}]},
         {"type": "thought", "text": "a", "statements": [{"id": "00", "position": -1}]},
         {"type": "reason", "id": "00", "source": "01", "target": "02", "relation": "because"},
         {"type": "mark", "id": "00", "thought": 5, "mark": "pin"},

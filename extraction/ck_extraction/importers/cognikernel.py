@@ -35,7 +35,7 @@ def load_cognikernel(path: Path) -> Imported:
     notes: dict[object, Note] = {}
     successors = {}
     for key, session, created, event_type, payload, successor in rows:
-        if event_type not in KINDS:
+        if key is None or event_type not in KINDS:  # with no id, it would pass for the successor of all that have none
             continue
         event = decoded(payload)
         text = as_text(event.get("description")).strip()

@@ -30,7 +30,7 @@ def _body(cls: Any, row: Json) -> Any:
             continue
         try:
             values[field.name] = _typed(field.name, str(field.type), row[field.name])
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             raise ValueError(f"its {field.name!r} is missing or malformed") from None
     return cls(**values)
 
