@@ -82,6 +82,7 @@ def verify(signed: bytes) -> Entry:
 
 def decode(entry_id: bytes, signed: bytes) -> Entry:
     """An entry from this node's own store, which was verified when it came."""
+    give_way()
     return _entry(entry_id, signed, entries_pb2.Envelope.FromString(signed[SIGNATURE_BYTES:]))
 
 

@@ -21,7 +21,10 @@ def urgent() -> Iterator[None]:
 
 
 def give_way() -> None:
-    """Cheap enough for every turn of a loop. It waits once, so a stream of hooks slows the loop and never stops it."""
+    """Cheap enough for every turn of a loop. It waits once, so a stream of hooks slows the loop and never stops it.
+
+    Keep it out of what a search reads: a hook does part of that on another thread, which would wait for the hook.
+    """
     if _deadlines and threading.get_ident() not in (waiting := _deadlines.copy()):
         while any(_deadlines.get(hook) == until > time.monotonic() for hook, until in waiting.items()):
             time.sleep(POLL_SECONDS)

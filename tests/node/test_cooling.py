@@ -71,6 +71,17 @@ def test_the_unused_cool_are_still_found_and_warm_again(aging):
     assert not any(b"Postgres" in row for _, row in store.database.scan(COLD))
 
 
+def test_use_shows_at_once_and_renews_the_digest_only_at_the_tick(aging):
+    aging.add(["We store customer orders in a Postgres database"])
+    project = aging.node.projects.at(aging.folder)
+    before = aging.node.blocks.version(project)
+    (hit,) = aging.call("recall", query="postgres")["hits"]
+    assert aging.call("why", thought=hit["id"], use=False)["uses"] == 1
+    assert aging.node.blocks.version(project) == before
+    aging.call("gc")
+    assert aging.node.blocks.version(project)[0].notes[0].weight > before[0].notes[0].weight
+
+
 def test_past_the_budget_the_coolest_go_but_never_rules(aging):
     aging.node.home.config.write_text("hot_budget = 10\n")
     aging.add([f"Never touch table {n}" for n in range(3)], "hard_constraint")

@@ -4,10 +4,12 @@ import socket
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
 from ck_node import system
+from ck_node.daemon.server import SPARE_THREADS
 from ck_node.home import Home
 from machines import COMMAND, HF_HOME, Machine, until
 
@@ -116,3 +118,14 @@ def test_a_newer_client_replaces_the_daemon_and_an_older_one_is_served(machine):
     assert "outdated" in json.loads(exchange(a, b"call 999.0.0" + request))
     until(lambda: not connection.running())
     assert a.call("status")["pid"] != first
+
+
+def test_clients_that_say_nothing_hold_up_no_other(machine):
+    machine.call("status")
+    home = Home(machine.state)
+    with ExitStack() as open_connections:
+        silent = [open_connections.enter_context(system.connect(home)) for _ in range(3 * SPARE_THREADS)]
+        assert machine.call("status")["pid"]
+        for connection in silent:  # none was given up on to make room
+            connection.sendall(b'call 0\n{"operation": "status"}\n')
+            assert connection.recv(20).startswith(b'{"result"')

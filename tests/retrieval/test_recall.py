@@ -7,6 +7,7 @@ from ck_models.encoder import Encoder
 from ck_models.runtime import ModelError
 from ck_retrieval.corpus import Item
 from ck_retrieval.recall import Recall, load_reranker
+from ck_retrieval.subgraph import EXPANDED_THOUGHTS, SEEDS, Search
 from ck_retrieval.topics import find_topics
 from ck_retrieval.vectors import VectorIndex
 from ck_retrieval.words import WordIndex
@@ -188,3 +189,19 @@ def test_a_named_author_is_preferred_and_greetings_to_them_are_not(tmp_path, enc
     store = Store(tmp_path, items, encoder)
     assert store.ask("What pet did Alice adopt?")[0] == 81
     assert store.ask("What pet did Bob adopt?")[0] == 80
+
+
+def test_beginning_by_words_while_the_query_is_embedded_changes_nothing(tmp_path, encoder):
+    store = Store(tmp_path, [Item(n, text, "document", conversation="c") for n, text in enumerate(THOUGHTS)], encoder)
+    for query in ("which database holds the orders?", "when do deploys go out"):
+        hits = store.rank(query).hits
+        assert hits
+        assert hits == store.rank(query, vector=encoder.embed([query])).hits
+
+
+@pytest.mark.parametrize(("kind", "candidates"), [("decision", SEEDS + EXPANDED_THOUGHTS), ("document", 3 * SEEDS)])
+def test_dialogue_gets_more_seeds_and_neighbours_than_thoughts(tmp_path, kind, candidates):
+    texts = ("The ledger is replicated", "Agreed") * 60
+    store = Store(tmp_path, [Item(n, text, kind, conversation=str(n // 2)) for n, text in enumerate(texts)])
+    search = Search(store.recall.words, None, store, ["p"], store.allowed, store.recall.read)
+    assert len(search.subgraph(store.recall.read("ledger"), 5).items) == candidates

@@ -55,6 +55,18 @@ def test_a_narrow_or_short_mask_is_still_filled():
     assert index.search(vectors[0], 10, np.zeros(0, bool)) == []
 
 
+def test_the_same_mask_follows_changes_to_the_index_and_to_itself():
+    index, vectors, allowed = VectorIndex(384), unit(5), np.arange(5) != 1
+    index.put(range(4), vectors[:4])
+    assert sorted(index.search(vectors[0], 9, allowed)) == [0, 2, 3]
+    index.remove([1])  # 3 moves into its slot
+    assert sorted(index.search(vectors[0], 9, allowed)) == [0, 2, 3]
+    index.put([4], vectors[4:])
+    assert sorted(index.search(vectors[0], 9, allowed)) == [0, 2, 3, 4]
+    allowed[0] = False
+    assert sorted(index.search(vectors[0], 9, allowed)) == [2, 3, 4]
+
+
 def test_a_removed_vector_leaves_no_trace_in_the_file(tmp_path):
     once, never, vectors = VectorIndex(384), VectorIndex(384), unit(3)
     once.put([0, 1, 2], vectors)

@@ -5,6 +5,7 @@ import tantivy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ck_retrieval import terms
 from ck_retrieval.words import IndexDamaged, WordIndex, tokens
 
 TEXTS = [
@@ -123,3 +124,11 @@ def test_damage_is_reported(tmp_path, pattern):
     next(tmp_path.glob(pattern)).write_bytes(b"broken")
     with pytest.raises(IndexDamaged, match="rebuild"):
         found(WordIndex(tmp_path), "zebra")
+
+
+def test_the_cache_of_terms_is_bounded_and_changes_none(monkeypatch):
+    expected = list(map(tokens, TEXTS))
+    monkeypatch.setattr(terms, "CACHED_CHUNKS", 3)
+    terms.drop_cached_text()
+    assert list(map(tokens, TEXTS)) == expected
+    assert 0 < len(terms._chunks) <= 3

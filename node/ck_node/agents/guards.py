@@ -12,6 +12,7 @@ from ck_node.agents.events import HookEvent, Refusal
 from ck_node.agents.prohibitions import Match, Prohibition, covers, match, places_in, prohibitions, terms_of
 from ck_node.agents.windows import Windows
 from ck_node.memory.presenting import Presenter
+from ck_node.priority import give_way
 from ck_node.projects import Project, Projects
 from ck_node.store.catalog import Flag
 from ck_node.store.records import Record, Stored
@@ -113,6 +114,7 @@ def _stops(record: Record, strict: bool) -> bool:
 
 def _guard(number: int, record: Record) -> _Guard:
     """A zone guards the places that it names. If it names none, it guards its symbols and what it forbids."""
+    give_way()
     if record.kind != "danger_zone":
         return _Guard(number, prohibitions(record.text, record.kind == "dead_end"), (), None)
     places = tuple(record.files) or places_in(record.text)

@@ -14,6 +14,7 @@ from ck_node.memory.exporting import TEAM
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.models import Models
 from ck_node.memory.stating import clean, cleaned, default_audience, reason_for
+from ck_node.priority import give_way
 from ck_node.projects import Project
 from ck_node.rows import Json
 from ck_node.store.store import Store
@@ -69,6 +70,7 @@ class Importer:
         """All is checked before anything is stored. Ids are derived, so an interrupted import can be run again."""
         planned = [*self._from_notes(project, imported.notes, person), *self._from_export(project, path, imported)]
         for line, draft in planned:
+            give_way()
             if not well_formed(draft.body, about(draft.body)) or len(repr(draft.body).encode()) > MAX_ENTRY_BYTES // 2:
                 raise BadImport(path, line, "it is empty, too long, or has a time or confidence out of range")
         result, left_out = Imports(), set[bytes]()
@@ -80,6 +82,7 @@ class Importer:
     def _write(self, project: Project, drafts: list[Draft], result: Imports, left_out: set[bytes]) -> None:
         new: dict[tuple[bytes, Space], Draft] = {}
         for draft in drafts:
+            give_way()
             body, quoted = draft.body, (*about(draft.body), *draft.quotes)
             assert isinstance(body, Statement | Reason | Replacement | Mark)
             stated = isinstance(body, Statement)
@@ -103,6 +106,7 @@ class Importer:
     def _from_notes(self, project: Project, notes: Sequence[Note], person: str) -> Iterator[tuple[int, Draft]]:
         now, made = self._store.clock(), list[tuple[Statement, str]]()
         for position, note in enumerate(notes):
+            give_way()
             statement = cleaned(
                 Statement(
                     id=b"",

@@ -148,6 +148,7 @@ class Caches:
         if self._touched is not None:
             self._touched.update(number for number, _, _ in updates)
         for number, _, new in updates:
+            give_way()
             self.catalog.put(number, new, self.encoding.number)
         self._apply_vectors(updates)
         for number, old, new in updates:
@@ -230,6 +231,7 @@ class Caches:
         batch = Batch()
         batch.put(META, _STAMP, stamp.encode())
         for key, _ in self._database.scan(JOURNAL):
+            give_way()
             batch.delete(JOURNAL, key)
         self._database.write(batch)
         self.unsaved = 0

@@ -3,6 +3,7 @@
 Keys never hold a thought's text: a deleted key can outlive compaction in the MANIFEST.
 """
 
+import gc
 import json
 import shutil
 import threading
@@ -39,7 +40,7 @@ META, ENTRIES, SUBJECTS, HOT, COLD, THREADS, JOURNAL, TABLES = FAMILIES = (
     "journal",  # numbers whose records changed since the caches were saved
     "tables",  # this node's own JSON rows
 )
-BLOCK_CACHE_BYTES = 16 << 20
+BLOCK_CACHE_BYTES = 8 << 20  # the system caches the files too, and few blocks are read twice
 WRITE_BUFFER_BYTES = 8 << 20
 HEALING_FREE_BYTES = 4 << 20
 PAGE_ROWS = 1000
@@ -227,6 +228,7 @@ class Database:
                 if "lock" not in str(error).lower() or attempt == 49:
                     raise
                 self._ready.clear()
+                gc.collect()  # a failed query's traceback may be all that holds it
                 time.sleep(0.1)
         return True
 

@@ -48,7 +48,9 @@ class Records:
         """In the order given, without holding them all at once."""
         for start in range(0, len(numbers), 500):
             found = self.many(page := numbers[start : start + 500])
-            yield from (found[number] for number in page if number in found)
+            for number in filter(found.__contains__, page):
+                give_way()
+                yield found[number]
 
     def thread(self, project: int, conversation: str, evidence: bool = False) -> list[int]:
         """The numbers of a conversation's thoughts, or of its passages, in the order said."""

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 SAVE_EVERY_UPDATES = 20_000  # bounds what a start after a crash replays
 INDEX_ROOM_BYTES = 1000  # free for each record, before indexes that a full disk drove into memory go back
-FLOOD_ENTRIES, FLOOD_SECONDS = 200, 1.0  # a peer's batch this large is likely to be followed by another this soon
+FLOOD_ENTRIES, FLOOD_SECONDS = 200, 3.0  # a peer's batch this large is likely to be followed by another this soon
 _ENCODING, _ENCODERS, _SCRUB = b"encoding", b"encoders", b"scrub"
 
 
