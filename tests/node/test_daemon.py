@@ -120,12 +120,12 @@ def test_a_newer_client_replaces_the_daemon_and_an_older_one_is_served(machine):
     assert a.call("status")["pid"] != first
 
 
-def test_clients_that_say_nothing_hold_up_no_other(machine):
-    machine.call("status")
-    home = Home(machine.state)
+def test_clients_that_say_nothing_hold_up_no_other(node):
+    node.call("status")
+    home = Home(node.state)
     with ExitStack() as open_connections:
         silent = [open_connections.enter_context(system.connect(home)) for _ in range(3 * SPARE_THREADS)]
-        assert machine.call("status")["pid"]
+        assert node.call("status")["pid"]
         for connection in silent:  # none was given up on to make room
             connection.sendall(b'call 0\n{"operation": "status"}\n')
             assert connection.recv(20).startswith(b'{"result"')
