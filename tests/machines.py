@@ -26,6 +26,7 @@ class Machine:
         self.state, self.project, self.user_home = root / "state", root / "shop", root / "home"
         self.user_home.mkdir(parents=True)
         foreign = ("CK_", "CLAUDE", "CODEX", "OPENCODE", "XDG_", "GIT_")  # none may point at a real agent's settings
+        foreign += ("PYTHONDONTWRITEBYTECODE",)  # compiling anew is a third of a daemon's start
         settings = {"listen": "127.0.0.1:0", "discovery": "off", "name": name, "person": person} | settings
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(foreign)}
         self.env |= {"HOME": str(self.user_home), "CK_HOME": str(self.state), "HF_HOME": HF_HOME}

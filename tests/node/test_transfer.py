@@ -38,6 +38,8 @@ def test_refs_come_back_and_one_text_is_one_thought(node):
         {"type": "thought", "text": "a", "statements": [{"id": "00", "position": -1}]},
         {"type": "reason", "id": "00", "source": "01", "target": "02", "relation": "because"},
         {"type": "mark", "id": "00", "thought": 5, "mark": "pin"},
+        {"type": "thought", "text": "a", "statements": [{"id": "00", "details": {"\udcca": "b"}}]},
+        {"type": "thought", "text": "a", "statements": [{"id": "00", "kind": "\udcca"}]},
         {"type": "hologram"},
     ],
 )
