@@ -55,20 +55,23 @@ def _prefixed(prefixes: str, least: int, characters: str = r"[\w-]") -> Rule:
     return Rule(tuple(name.lower() for name in names), pattern, values.is_key)
 
 
-_PASSWORD_WORDS = ("pass", "pw", "secret", "kennwort", "contraseña", "senha", "пароль", "密码", "パスワード")
+_FOREIGN_WORDS = ("kennwort", "contraseña", "senha", "пароль", "密码", "密碼", "パスワード", "비밀번호")
+_PASSWORD_WORDS = ("pass", "pw", "secret", *_FOREIGN_WORDS)
+# Which of several it is, as in `DB_PASSWORD_STAGING`. Other endings name something else: `PASSWORD_FILE`.
+_WHICH = r"(?:_?(?:\d|prod(?:uction)?|dev|test|staging|live|local|old|new))?"
 _PASSWORD = (
-    r"(?:pass(?:word|wd|phrase|code|wort)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|\bpw|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?"
-    r"|kennwort|mot de passe|contraseña|senha|пароль|密码|パスワード)(?:_?(?:\d|prod|dev|test|staging))?"
+    r"(?:pass(?:word|wd|phrase|code|wort)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|\bpwd(?=:)|\bpw|requirepass|mot de passe"
+    rf"|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?|{'|'.join(_FOREIGN_WORDS)}){_WHICH}"
 )
-_TOKEN_WORDS = ("token", "key", "credential", "auth", "cookie")
+_TOKEN_WORDS = ("token", "key", "credential", "auth", "cookie", "_pat", "_salt")
 _TOKEN_NAME = (
     r"(?:token|credentials?|auth|cookie|(?:api|access|account|admin|app|auth|client|deploy|encryption|licen[cs]e"
     r"|master|private|secret|service|signing|subscription)[ _-]?key(?:-data)?)"
 )
 _ANY_PASSWORD = rf"(?i:{_PASSWORD})"
-_ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)KEY)"
+_ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)(?:KEY|PAT|SALT))(?i:{_WHICH})"
 _NAME_END = r"""(?:\\?["'`]\]?|\*\*)?"""
-_ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：])(?:\*\*(?= ))?[ \t]{{0,40}}"
+_ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：＝]|%3D)(?:\*\*(?= ))?[ \t]{{0,40}}"
 _QUOTED = (
     r"""(?:"((?>(?:[^"\\\n]++|\\.)+))"|'([^'\n]++)'|`([^`\n]++)`"""
     r"""|\\"([^"\\\n]++)\\"|“([^”\n]{1,500}+)”)"""
@@ -79,10 +82,16 @@ _BARE = r"""((?>(?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|
 _SHORT_BARE = _BARE.removesuffix("+))") + "{1,100}))"  # for where something must follow
 _CLAUSE_END = r"(?=[.,;!)](?!\S)|[ \r]?$| and | for now)"
 # The words between the name and the value, as in `the password for the staging database is`.
-_OF_WHAT = r"(?: (?i:for|of|to|on|in|at)(?: [^\s,;]{1,60}+){1,5}?)?"
-_IS = r" (?i:is|was|will be|(?:is |was |has been )?(?:set|changed|reset|rotated) to)(?: now| still| just)?:?"
-_TOLD = rf"{_OF_WHAT}{_IS} "
-_SAID = rf"(?:{_OF_WHAT}(?:{_IS}|:| =)| to| ist| est| es|'s| -)? "
+_OF_WHAT = r"(?: (?i:for|of|to|on|in|at|i|we|you)(?: [^\s,;]{1,60}+){1,5}?)?"
+_IS = r" (?i:is|was|(?:will|should) be|(?:is |was |has been )?(?:set|changed|reset|rotated) to)(?: now| still| just)?:?"
+_TOLD = rf"{_NAME_END}{_OF_WHAT}{_IS} "
+_SAID = rf"(?:{_NAME_END}(?:{_OF_WHAT}(?:{_IS}|:| =)| to| ist| lautet| est| es|'s| -|s are|[는은])|) "
+_VALUE = rf"(?:{_QUOTED}|\*{{0,2}}{_BARE})"
+# Between a name and its value where they are no assignment: two arguments, two fields, two cells or two lines.
+_BESIDE = (
+    r"""(?:["']?,?\s{1,40}["']?value["']?(?:: ?|=)|["'], ?(?=["'])|\((?=["'])|`? {0,40}\| {1,40}| --body """
+    r"|(?: is)?:(?:\*\*)?[ \r]{0,9}\n\s{0,9}(?:```\w{0,9}\r?\n)?(?=[^\s:=]{1,200}\r?(?:\n|$)))"
+)
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 _KEY_LINE = (
     r"(?>(?:\s|\\[nr]|[\"'>,]){0,40})"
@@ -144,6 +153,19 @@ RULES: tuple[Rule, ...] = (
         r"(?:(?i:identified by|with password)|PASSWORD) '([^'\n]{1,200}+)'",
         values.is_literal,
     ),
+    Rule(
+        ("mongo", "sqlcmd", "vault login", "pass:"),
+        rf"(?:(?:mongo\w{{0,7}}|sqlcmd) [^\n]{{0,200}}?(?<= )-[pP] |vault login |-pass(?:in|out)? pass:){_VALUE}",
+        values.is_unusual,
+    ),
+    Rule(("@tcp(", "@unix("), r"(?<=\w):([^\s:\"'`]{1,200})@(?:tcp|unix)\(", values.is_literal),
+    Rule(("jdbc:oracle",), r"jdbc:oracle:\w{1,8}:\w{1,100}/([^\s@]{1,200}+)@", values.is_literal),
+    Rule(("auth",), rf"""(?i:auth)=?\(["'][^"'\n]{{1,100}}+["'], ?{_QUOTED}\)""", values.is_quoted_password),
+    Rule(
+        ("cookie:",),
+        r"(?i)cookie: ([\w.-]{1,100}+=[^\s;\"'`]++(?>(?:; [\w.-]{1,100}+=[^\s;\"'`]++)+))",
+        values.has_token,
+    ),
     Rule(("</pass", "</secret"), r"(?i)<(?:password|secret)>([^<\n]{1,200}+)</", values.is_literal),
     # Assignments, in code, settings and command lines.
     Rule(
@@ -159,10 +181,12 @@ RULES: tuple[Rule, ...] = (
         values.is_password,
     ),
     Rule(_TOKEN_WORDS, rf"{_ANY_TOKEN}{_ASSIGNED}(?:{_QUOTED}|{_BARE})", values.is_token),
+    Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}{_BESIDE}{_VALUE}", values.is_unusual),
+    Rule(_TOKEN_WORDS, rf"{_ANY_TOKEN}{_BESIDE}{_VALUE}", values.is_random),
     # Prose.
     Rule(
         _PASSWORD_WORDS,
-        rf"{_ANY_PASSWORD}(?:{_ASSIGNED}|{_SAID}|是|为|は)(?:{_QUOTED}|\*{{0,2}}{_BARE})",
+        rf"{_ANY_PASSWORD}(?:{_ASSIGNED}|{_SAID}|是|为|は){_VALUE}",
         values.is_unusual,
     ),
     Rule(("pass",), rf"(?i:pass(?:word|phrase|code)){_TOLD}{_QUOTED}", values.is_quoted_password),
@@ -171,5 +195,19 @@ RULES: tuple[Rule, ...] = (
         rf"(?m)(?i:pass(?:word|phrase|code)){_TOLD}([A-Za-z][A-Za-z_-]{{3,80}}+){_CLAUSE_END}",
         values.is_chosen_word,
     ),
-    Rule(("token", "key"), rf"{_ANY_TOKEN}{_SAID}(?:{_QUOTED}|{_BARE})", values.is_token),
+    Rule(("token", "key"), rf"{_ANY_TOKEN}{_SAID}{_VALUE}", values.is_token),
+    Rule(("key",), rf"(?<![\w-])(?<!public )(?<!cache )(?i:key){_OF_WHAT}(?:{_IS}|:) {_VALUE}", values.is_random),
+    Rule(
+        ("password",),
+        r"(?<!\S)[`\"']?([^\s`\"']{4,100}+)[`\"']? (?i:as|is) (?i:the|my|our|your|its) (?:\w{1,20} ){0,2}password"
+        r"(?=[.,;!)]|\s*$| (?:for|of|to|on|and)\b)",
+        values.is_unusual,
+    ),
+    Rule(
+        ("cred", "login", "log in", "sign in"),
+        rf"(?i:(?:creds|credentials|login){_OF_WHAT}(?: are| is|:)|(?:log ?|sign )in (?:as|with))"
+        rf" `?[\w.@+-]{{1,100}}+`?(?::| / )(?!\d{{1,5}}\b){_VALUE}",
+        values.is_unusual,
+    ),
+    Rule(("pin",), rf"\bPIN(?: code)?{_OF_WHAT}(?:{_IS}|:) (\d{{4,12}})\b"),
 )

@@ -5,6 +5,7 @@ import re
 MARK = "[REDACTED]"
 MIN_TOKEN_CHARACTERS = 8
 MIN_LETTERS_ONLY_TOKEN_CHARACTERS = 16
+MIN_RANDOM_CHARACTERS = 20
 
 # Stands for a secret that is kept elsewhere: a variable, a template, a path, an address, or a mask.
 _REFERENCE = re.compile(
@@ -27,8 +28,16 @@ _DESCRIPTION = re.compile(
           | (?:argon|base|sha|md|utf|aes|pbkdf|oauth|[rhe]s|ed|v|u?int)\d+[a-z]{0,2} ) (?:[-/]|$)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_LAST_ALPHABETIC = "\u052f"  # of Latin, Greek and Cyrillic; in a script without spaces, a value is a whole clause
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
-_FILE = re.compile(r"[\w./-]+\.(?:json|ya?ml|toml|txt|env|pem|key|md|py|go|tsx?|js|rs)(?::\d+)?$")
+# A file, a relative path, or a package at a version.
+_FILE = re.compile(
+    r"""[\w./-]+\.(?:json|ya?ml|toml|txt|env|pem|key|md|py|go|tsx?|js|rs)(?::\d+)?$
+      | (?:[a-z\d_.-]{1,20}/){2,}[a-z\d_.-]{0,20}$ | @?[a-z/-]+@\^?\d+\.\d+\.\d+$""",
+    re.VERBOSE,
+)
+_IDENTIFIER = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_RANDOM_RUN = re.compile(r"(?:[A-Za-z]+\d+){3}")
 # What follows `password:` in a type, a schema or a remark.
 _NO_VALUE = frozenset(
     """a an and any at await bool boolean bytes char const done empty false from function hashed if in int
@@ -77,11 +86,11 @@ def is_quoted_password(value: str) -> bool:
 
 def is_unusual(value: str) -> bool:
     """For prose, where a password must differ from the words that could describe one."""
-    if len(value) < 4 or not value.isascii() or not is_password(value):
+    if len(value) < 4 or max(value) > _LAST_ALPHABETIC or not is_password(value):
         return False
     if value.isdigit() or (any(map(str.isdigit, value)) and _DESCRIPTION.sub("", value)):
         return True
-    return bool(re.search(r"[A-Za-z][!@#$%^&*+=]+[A-Za-z]", value)) or _is_random_letters(value)
+    return bool(re.search(r"[A-Za-z][!@#$%^&*+=]+[A-Za-z]", value)) or (value.isascii() and _is_random_letters(value))
 
 
 def is_chosen_word(value: str) -> bool:
@@ -95,6 +104,16 @@ def is_token(value: str) -> bool:
     if len(value) < MIN_TOKEN_CHARACTERS or value.isdigit() or " " in value:
         return False
     return is_unusual(value)
+
+
+def is_random(value: str) -> bool:
+    """For a weak hint, such as the bare word `key`, beside which a commit hash or a UUID is no secret."""
+    plain = len(value) < MIN_RANDOM_CHARACTERS or _IDENTIFIER.search(value) or not re.fullmatch(r"[\w+/=.-]+", value)
+    return not plain and is_token(value) and bool(_RANDOM_RUN.search(value))
+
+
+def has_token(cookies: str) -> bool:
+    return any(is_token(cookie.partition("=")[2]) for cookie in cookies.split("; "))
 
 
 def _is_random_letters(value: str) -> bool:
