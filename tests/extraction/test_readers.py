@@ -262,6 +262,21 @@ def test_a_foreign_cursor_means_the_start(write, cursor):
     assert len(said(write(prompts(2)), cursor)) == 2
 
 
+def test_a_compressed_file_is_read_across_frames_and_refused_if_cut_short(write):
+    skippable = b"\x50\x2a\x4d\x18\x04\0\0\0size"
+    whole = b"".join(skippable + zstandard.compress(encoded([record])) for record in prompts(3))
+    assert len(said(write(whole, "t.jsonl.zst"))) == 3
+    with pytest.raises(TranscriptError, match="ends too early"):
+        said(write(whole[:-9], "t.jsonl.zst"))
+
+
+def test_every_record_after_a_stump_is_read_and_none_inside_it(write):
+    one, two, inner = prompts(3)
+    del two["parentUuid"]
+    stump = json.dumps({"type": "progress", "data": inner, "rest": "cut off"})[:-5]
+    assert said(write(f"{stump}{json.dumps(one)}{json.dumps(two)}\n".encode())) == ["Step 0.", "Step 1."]
+
+
 def test_damage_is_named_by_line_and_costs_only_itself(write, monkeypatch):
     monkeypatch.setattr(lines, "MAX_LINE_BYTES", 20_000)
     one, two, three, four, five = (json.dumps(record).encode() for record in prompts(5))
@@ -302,7 +317,7 @@ def test_other_files_are_refused(write, data):
 
 
 def test_what_cannot_be_opened_is_refused(write, tmp_path):
-    damaged = write(lines.ZSTD_MAGIC + b"\xff" * 50)
+    damaged = write(zstandard.FRAME_HEADER + b"\xff" * 50)
     for path, cause in [(tmp_path / "gone", "does not exist"), (tmp_path, "not a file"), (damaged, "damaged zstd")]:
         with pytest.raises(TranscriptError, match=cause):
             list(read(path))

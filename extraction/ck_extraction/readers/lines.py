@@ -3,11 +3,12 @@
 import hashlib
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import zstandard
 
@@ -16,9 +17,11 @@ from ck_extraction.readers.records import Record, TranscriptError
 MAX_LINE_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**16
 EDGE_BYTES = 4096  # compared at each end of what was read, to notice a rewritten file
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
+ZSTD_INPUT_BYTES = 256  # expand to 8 MiB at most
 # How records begin. A client that crashed in mid-line appends its next record to the stump.
-RECORD_STARTS = ('{"parentUuid"', '{"timestamp"')
+RECORD_START = re.compile(r"""\{"(?:parentUuid"|timestamp"|type": ?"(?:user|assistant)")""")
+MAX_RESTARTS = 8  # on one line, since each may read the rest of it
 
 _DECODER = json.JSONDecoder(strict=False)
 _FILLER = " \t\r\n\0\ufeff"
@@ -96,16 +99,40 @@ class Lines:
         self._tail = (self._tail + data[-EDGE_BYTES:])[-EDGE_BYTES:]
 
 
+class _Decompressed(io.RawIOBase):
+    """zstandard's own reader ends without a word where a file was cut short."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._frame = self._decompressor.decompressobj()
+        self._ready = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (count := self._ready.readinto(buffer)):
+            data = (self._frame.eof and self._frame.unused_data) or self._file.read(ZSTD_INPUT_BYTES)
+            if self._frame.eof:
+                if not data:
+                    break
+                self._frame = self._decompressor.decompressobj()
+            elif not data:
+                raise zstandard.ZstdError("it ends too early")
+            self._ready = io.BytesIO(self._frame.decompress(data))
+        return count
+
+
 @contextmanager
 def open_lines(path: Path) -> Iterator[Lines]:
     with ExitStack() as stack:
         file = stack.enter_context(path.open("rb"))
-        if not file.peek(len(ZSTD_MAGIC)).startswith(ZSTD_MAGIC):
+        if not ZSTD_START.match(file.peek(4)):
             yield Lines(file)
             return
-        reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         try:
-            yield Lines(stack.enter_context(io.BufferedReader(reader, BLOCK_BYTES)))
+            yield Lines(stack.enter_context(io.BufferedReader(_Decompressed(file), BLOCK_BYTES)))
         except zstandard.ZstdError as error:
             raise TranscriptError(f"{path} is a damaged zstd file ({error}); restore it or leave it out") from error
 
@@ -114,8 +141,7 @@ def records_in(raw: bytes) -> tuple[list[Record], str]:
     """The objects on one line, and what was wrong with the rest of it."""
     text = raw.decode(errors="replace").rstrip(_FILLER)
     records: list[Record] = []
-    fault = ""
-    index = 0
+    index = faults = 0
     while index < len(text):
         if text[index] in _FILLER:
             index += 1
@@ -124,13 +150,13 @@ def records_in(raw: bytes) -> tuple[list[Record], str]:
             value, end = _DECODER.raw_decode(text, index)
         except (ValueError, RecursionError):
             value = None
-        if isinstance(value, dict):
+        # After a fault, an object that a comma or a bracket follows is only a part of the stump.
+        if isinstance(value, dict) and not (faults and text.startswith((",", "}", "]"), end)):
             records.append(value)
             index = end
             continue
-        restart = -1 if fault else max(text.rfind(start, index + 1) for start in RECORD_STARTS)
-        fault = "not a JSON object"
-        if restart < 0:
+        faults += 1
+        if faults > MAX_RESTARTS or not (restart := RECORD_START.search(text, index + 1)):
             break
-        index = restart
-    return records, fault
+        index = restart.start()
+    return records, "not a JSON object" if faults else ""
