@@ -20,8 +20,17 @@ TASKS = ["The Windows path case still needs a test.", "TODO: migrate the billing
         ("Created a ticket to migrate the billing cron to the new scheduler.", []),
         ("Migrated the reporting cron to the new scheduler.", []),
         ("Done.", []),
+        ("- [x] migrate the billing cron to the new scheduler", [1]),
+        ("- [ ] Migrated the billing cron to the new scheduler", []),
+        ("Added a failing test for the Windows path case.", []),
     ],
 )
 def test_only_a_plain_report_closes_a_task(report, closed):
     turn = Turn("t", "assistant", report, 0)
     assert closed_tasks([turn], TASKS) == [(index, turn) for index in closed]
+
+
+@pytest.mark.parametrize(("verb", "closed"), [("Added", True), ("Removed", False)])
+def test_the_opposite_of_a_task_does_not_close_it(verb, closed):
+    turn = Turn("t", "assistant", f"{verb} the dark mode of the settings page.", 0)
+    assert bool(closed_tasks([turn], ["Add dark mode to the settings page"])) == closed
