@@ -59,32 +59,38 @@ class _Candidate:
     parts: list[int]
     text: str
     stems: frozenset[str]
+    assent: int | None  # where the user agreed to it
 
 
 def findings(script: Sequence[Said], verdicts: Sequence[Verdict], embed: Embed | None = None) -> list[Finding]:
-    """In the order said."""
+    """In the order said.
+
+    A live conversation is read a turn at a time. What was found in the earlier turns is stored by now, so it keeps its
+    wording, and is found again only if a new turn agrees to it or sums it up.
+    """
     candidates = _candidates(script, verdicts)
     vectors = embed([candidate.text for candidate in candidates]) if embed and len(candidates) > 1 else None
     groups: dict[int, list[_Candidate]] = {}  # by the index of the candidate that speaks for the group
-    for i in sorted(range(len(candidates)), key=lambda i: -_rank(candidates[i])):
+    for i in sorted(range(len(candidates)), key=lambda i: (candidates[i].said.new, -_rank(candidates[i]))):
         for j in range(max(0, i - NEAR_SENTENCES), min(len(candidates), i + NEAR_SENTENCES)):
             if j in groups and _same(candidates[j], candidates[i], 0 if vectors is None else vectors[i] @ vectors[j]):
                 groups[j].append(candidates[i])
                 break
         else:
             groups[i] = [candidates[i]]
-    return [_finding(script, groups[i]) for i in sorted(groups)]
+    return [finding for i in sorted(groups) if (finding := _finding(script, groups[i]))]
 
 
 def _candidates(script: Sequence[Said], verdicts: Sequence[Verdict]) -> list[_Candidate]:
     candidates = []
+    first = next((said.exchange for said in script if said.new), 0) - NEAR_EXCHANGES
     for at, (said, verdict) in enumerate(zip(script, verdicts, strict=True)):
-        if not said.new or verdict.salience < THRESHOLD:
+        if said.exchange < first or verdict.salience < THRESHOLD:
             continue
         parts = widened(script, verdicts, at)
         text = joined([script[i].sentence for i in parts])
         if len(stems(text)) >= FEWEST_STEMS:
-            candidates.append(_Candidate(at, said, verdict, parts, text, stems(text)))
+            candidates.append(_Candidate(at, said, verdict, parts, text, stems(text), _assent(script, parts[-1])))
     return candidates
 
 
@@ -94,13 +100,17 @@ def _rank(candidate: _Candidate) -> float:
 
 
 def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
+    if other.said.new and not best.said.new and other.said.by_user:  # the user's own words are not given up
+        return assents(other.said) and best.at in other.parts
     if other.at in best.parts or best.text == other.text:
         return True
     first, second = sorted((best, other), key=lambda candidate: candidate.at)
     if second.said.exchange - first.said.exchange > NEAR_EXCHANGES:
         return False
     shared = overlap(best.stems, other.stems)
-    if shared < SOME_WORDS or (shared < SAME_WORDS and cosine < SAME_MEANING) or disagree(best.text, other.text):
+    if shared < SOME_WORDS or disagree(best.text, other.text):
+        return False
+    if shared < SAME_WORDS and cosine < SAME_MEANING and not _sums_up(first, second):
         return False
     if _CHANGE.search(second.text) and not _CHANGE.search(first.text) and second.said.by_user:
         return False
@@ -114,26 +124,36 @@ def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
     return not (_names_beyond(best, other) and _names_beyond(other, best))
 
 
+def _sums_up(proposal: _Candidate, summary: _Candidate) -> bool:
+    """Whether the agent, after the user's assent, again turns down what the proposal turned down."""
+    one, other = ({stems(words) for how, words in reasons(c.text) if how == "instead_of"} for c in (proposal, summary))
+    return proposal.assent is not None and not summary.said.by_user and not one.isdisjoint(other)
+
+
 def _names_beyond(one: _Candidate, other: _Candidate) -> bool:
     return any(not stems(name) <= other.stems for name in _NAME.findall(one.text))
 
 
-def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding:
+def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding | None:
     best = group[0]
-    places = dict.fromkeys([member.at for member in group] + best.parts)
+    assent = [member.assent for member in group if member.assent is not None]
+    new = [at for at in (*(member.at for member in group), *assent) if script[at].new]
+    if not new:
+        return None
+    places = dict.fromkeys([new[0], *(member.at for member in group), *best.parts])
     votes: dict[str, float] = defaultdict(float)
     for member in group:
         for kind, share in member.verdict.kinds.items():
             votes[kind] += share * member.verdict.salience * (2 if member is best else 1)
     salience = max(member.verdict.salience for member in group)
-    by_user = any(member.said.by_user for member in group) or _agreed(script, best)
+    by_user = any(member.said.by_user for member in group) or bool(assent)
     files, symbols = mentions("\n".join(script[i].written for i in places))
     return Finding(
         text=best.text,
         kind=max(votes, key=votes.__getitem__),
         confidence=salience if by_user else salience * AGENT_TRUST,
         salience=salience,
-        turn=best.said.turn,
+        turn=script[new[0]].turn,
         spans=tuple((script[i].turn.id, script[i].index) for i in places),
         by_user=by_user,
         reasons=next(filter(None, (reasons(member.text) for member in group)), ()),
@@ -142,6 +162,7 @@ def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding:
     )
 
 
-def _agreed(script: Sequence[Said], candidate: _Candidate) -> bool:
-    """Whether the user's assent comes straight after it, so that it can be about nothing else."""
-    return any(assents(said) and not said.index for said in script[candidate.parts[-1] + 1 : candidate.parts[-1] + 3])
+def _assent(script: Sequence[Said], last: int) -> int | None:
+    """The user's assent, if it comes so soon after a sentence that it can be about nothing else."""
+    following = range(last + 1, min(last + 3, len(script)))
+    return next((at for at in following if assents(script[at]) and not script[at].index), None)

@@ -21,12 +21,19 @@ _POINTS_BACK = re.compile(
     r"|(?:so|but|because|therefore|hence)\b",
     re.I,
 )
+_BARE_ANSWER = re.compile(r"(?:yes|no|nope)[.!]", re.I)
 _ASSENT = re.compile(
     r"(?:yes|yeah|yep|ok|okay|sure|agreed|sounds good|makes sense|go ahead|perfect|great|do (?:it|that))\b"
     r"|let'?s (?:do|go with) (?:it|that|this)\b",
     re.I,
 )
-_CHOICE = re.compile(r"\b(?:option|approach|go with|let'?s do) #?([1-9]|[a-d](?! \w))\b", re.I)
+_DISSENT = re.compile(r"\b(?:but|no|not|never|wait|instead|except)\b|n['’]t\b|\?", re.I)
+_ORDINALS = ("first", "second", "third", "fourth")
+_CHOICE = re.compile(
+    r"\b(?:option|approach|go with|let'?s do) #?([1-9]|(?-i:[A-D])|[b-d]|a(?! \w))\b"
+    rf"|\bthe ({'|'.join(_ORDINALS)}) (?:one|option|approach)\b|^([1-9a-d])(?:,? please)?[.!]?$",
+    re.I,
+)
 _PROPOSAL = re.compile(r"\b(?:recommend|suggest|propose|i'd|we could|we can|should|shall|want me to|how about)\b", re.I)
 
 
@@ -52,17 +59,28 @@ def widened(script: Sequence[Said], verdicts: Sequence[Verdict], at: int) -> lis
 def assents(said: Said) -> bool:
     """Whether the user only agrees, or picks from what was offered."""
     short = len(said.text.split()) <= FRAGMENT_WORDS
-    return said.by_user and short and bool(_ASSENT.match(said.text) or _CHOICE.search(said.text))
+    agrees = _ASSENT.match(said.text) or _CHOICE.search(said.text)
+    return said.by_user and short and bool(agrees) and not _DISSENT.search(said.text)
 
 
 def _points_back(said: Said) -> bool:
-    return bool(_POINTS_BACK.match(said.text.replace("’", "'")))
+    return bool(_POINTS_BACK.match(said.text.replace("’", "'")) or _BARE_ANSWER.fullmatch(said.text))
+
+
+def _answers(script: Sequence[Said], at: int) -> bool:
+    """Whether it is a bare yes or no to the question that ended the turn before."""
+    said = script[at]
+    asked = at > 0 and not said.index and script[at - 1].text.endswith("?")
+    return asked and not said.by_user and bool(_BARE_ANSWER.fullmatch(said.text))
 
 
 def _antecedent(script: Sequence[Said], verdicts: Sequence[Verdict], at: int) -> int | None:
     said = script[at]
+    if _answers(script, at):
+        return at - 1
     if said.by_user and (choice := _CHOICE.search(said.text)):
-        return _option(script, at, choice[1])
+        name = choice[choice.lastindex or 0].lower()
+        return _option(script, at, str(_ORDINALS.index(name) + 1) if name in _ORDINALS else name)
     if not said.index:
         refers = assents(said) or (_points_back(said) and not said.text.lower().startswith(("so", "but")))
         return _proposal(script, verdicts, at) if refers else None
@@ -78,7 +96,8 @@ def _turn_before(script: Sequence[Said], at: int) -> range:
 
 def _option(script: Sequence[Said], at: int, name: str) -> int | None:
     offered = [i for i in _turn_before(script, at) if script[i].sentence.opens_line]
-    named = [i for i in offered if re.match(rf"(?:(?:option|approach) {name}\b|{name}[.):])", script[i].text, re.I)]
+    label = f"[{name}{'abcdefghi'[int(name) - 1]}]" if name.isdigit() else name  # "the second one" is also option B
+    named = [i for i in offered if re.match(rf"(?:(?:option|approach) {label}\b|{label}[.):])", script[i].text, re.I)]
     numbered = [i for i in offered if script[i].sentence.number == name]
     return next(iter(named or numbered[::-1]), None)
 

@@ -71,3 +71,38 @@ def test_the_user_outranks_the_agent():
 
 def test_no_finding_starts_in_earlier_turns():
     assert found("Amounts are whole cents.", "Fine.", salient=["cents"], earlier=1) == []
+
+
+PROPOSAL = "I recommend ULIDs for shipment ids rather than auto-increment integers, since scanners work offline."
+SUMMARY = "Shipments now use ULIDs as primary keys instead of auto-increment integers."
+
+
+@pytest.mark.parametrize("earlier", [0, 2])
+def test_an_agreed_proposal_and_its_summary_are_one_finding_also_a_turn_at_a_time(earlier):
+    [finding] = found("ids?", PROPOSAL, "yes, do that", SUMMARY, salient=["ULIDs"], earlier=earlier)
+    assert (finding.text, finding.by_user) == (PROPOSAL, True)
+    assert int(finding.turn.id) >= earlier
+
+
+def test_the_users_words_are_not_merged_into_what_the_agent_said_before():
+    [finding] = found("ids?", PROPOSAL, SUMMARY, salient=["ULIDs"], earlier=2)
+    assert finding.text == SUMMARY
+
+
+@pytest.mark.parametrize("reply", ["ok but don't do that", "ok wait", "sure?"])
+def test_an_objection_is_no_assent(reply):
+    [finding] = found("ids?", PROPOSAL, reply, salient=["ULIDs"])
+    assert not finding.by_user
+
+
+@pytest.mark.parametrize("choice", ["B please", "go with B then", "I want the second one because it is quick"])
+def test_an_option_is_known_by_its_letter_or_its_place(choice):
+    offer = "Option A: a token bucket in Redis.\n\nOption B: a leaky bucket in the process.\n\nWhich?"
+    [finding] = found("limits?", offer, choice, salient=[choice])
+    assert finding.text == f"Option B: a leaky bucket in the process. {choice}"
+
+
+def test_a_bare_answer_takes_its_question():
+    turns = "Should we cache addresses on disk?", "No. That would leak them between users."
+    [finding] = found(*turns, salient=["leak"])
+    assert finding.text == " ".join(turns)
