@@ -117,10 +117,11 @@ def test_twenty_rounds_of_injecting_and_capturing_add_nothing(node):
         return sorted(json.dumps(row) for row in node.export())
 
     before = statements()
+    retold = f"As I recall from memory, w{LEDGER[1:]}", f"You said that w{LEDGER[1:-1]}, and to never push to main."
     for n in range(20):
         block = context(node, "SessionStart", f"c{n}")
         bare = "\n".join(block.split("\n")[1:-1])
-        reply = [block, bare, re.sub(r"\[.*?\] ", "", bare), f"As I recall from memory, w{LEDGER[1:]}"][n % 4]
+        reply = [block, bare, re.sub(r"\[.*?\] ", "", bare), *retold][n % 5]
         path = node.transcript([f"{block}\nHello.", reply], f"{node.project.parent.name}-c{n}")
         node.call("capture", files=[str(path)])
     assert statements() == before

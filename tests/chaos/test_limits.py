@@ -28,6 +28,8 @@ def test_each_limit_is_a_clear_refusal_and_the_daemon_goes_on(machine, tmp_path)
         ("remember", {"text": "a", "why": HUGE}, "longer than"),
         ("remember", {"text": "a", "files": ["f"] * 100_000}, "at most"),
         ("remember", {"text": 2 * HUGE}, "larger than"),
+        ("remember", {"text": "a", "files": [HUGE]}, "too long"),
+        ("show", {"limit": -1}, "at least"),
         ("recall", {"query": HUGE}, "longer than"),
         ("recall", {"query": "a", "k": 10**9}, "k must"),
         ("link", {"source": kept, "target": HUGE}, "no id"),
@@ -43,6 +45,7 @@ def test_each_limit_is_a_clear_refusal_and_the_daemon_goes_on(machine, tmp_path)
         with pytest.raises(CkError, match=cause) as refusal:
             a.call(operation, **arguments)
         assert len(str(refusal.value)) < 400, operation
+    assert "no backup" in a.fails("restore", endless)
     transcript = a.transcript(["Good morning.", 20 * HUGE, "Good night."])
     assert a.call("capture", files=[str(transcript)])["turns"] == 2
     assert transcript.name in a.call("status")["capture"]["skipped"][0]

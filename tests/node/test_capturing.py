@@ -95,3 +95,22 @@ def test_of_opencodes_store_only_this_projects_conversations_are_taken_and_a_for
         store.message(session, number, USER, text(RULE))
     assert capture(node, store.path)["turns"] == 1
     assert {said: len(row["statements"]) for said, row in node.thoughts().items()} == {RULE: 1}
+
+
+def test_capturing_again_with_the_same_models_adds_nothing(machine):
+    a = machine()
+    path = a.transcript(["That is why we must never deploy from a laptop.", "We could use a bastion host for deploys."])
+    a.call("capture", files=[str(path)])
+    before = set(a.thoughts())
+    a.call("capture", files=[str(path)], again=True)
+    assert before and set(a.thoughts()) == before
+
+
+def test_names_are_redacted_too(machine):
+    a, key = machine(), "gh" + "p_" + "q7ZkR2vX" * 5
+    a.run("init")
+    (a.project / f"{key}.py").write_text("def main(): ...\n")
+    a.call("skeleton")
+    assert "[REDACTED].py" in a.run("show", "--block")
+    assert "secret" in a.fails("team", "create", key)
+    assert not a.files_holding(key)

@@ -57,7 +57,9 @@ class Echoes:
 def _own_words(text: str, shown: list[set[str]]) -> str:
     for sentence in reversed(split(text)):
         words = _words(sentence.text)
-        if len(words) >= MIN_WORDS and any(_repeats(words, thought) for thought in shown):
+        held = [thought for thought in shown if len(thought) >= MIN_WORDS and thought <= words]
+        several = [set().union(*held)] if len(held) > 1 else []  # "You said that ..., and that ..."
+        if len(words) >= MIN_WORDS and any(_repeats(words, thought) for thought in shown + several):
             text = text[: sentence.start] + text[sentence.end :]
     return text
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ck_crdt.thoughts import derived_id
+from ck_extraction.redaction import redact
 from ck_node.store.store import Store
 from ck_node.worker import Worker
 from ck_retrieval.skeleton import Skeleton
@@ -40,7 +41,7 @@ class Skeletons:
         skeleton.refresh(budget_seconds)
         if not skeleton.ready:
             self.soon(root, 0)
-        elif (outline := skeleton.outline(budget=OUTLINE_BYTES)) != self.outline(root):
+        elif (outline := redact(skeleton.outline(budget=OUTLINE_BYTES))) != self.outline(root):
             self._outlines.put(_key(root), outline or None, sync=False)
             for listen in self.listeners:
                 listen()

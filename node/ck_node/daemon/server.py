@@ -24,6 +24,7 @@ from ck_node.system import native_path
 
 log = logging.getLogger(__name__)
 
+SHOWN_PATH_CHARACTERS = 300
 MAX_HOOK_BYTES = 16 << 20
 MAX_CONNECTIONS = 128  # more wait in the socket's queue
 SPARE_THREADS = 2  # that stay and wait for a connection: a new thread's first request is a millisecond slower
@@ -120,7 +121,8 @@ class Server:
         except (BrokenPipeError, ConnectionResetError):
             return None
         except OSError as error:
-            return send({"error": f"{error.strerror or error}{f' ({error.filename})' * bool(error.filename)}"})
+            named = f" ({str(error.filename)[:SHOWN_PATH_CHARACTERS]})" if error.filename else ""
+            return send({"error": f"{error.strerror or error}{named}"})
         except Exception as error:
             log.exception("an operation failed")
             return send({"error": f"internal error ({type(error).__name__}); see {self._node.home.logs}/daemon.log"})

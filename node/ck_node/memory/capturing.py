@@ -9,7 +9,7 @@ from pathlib import Path
 from ck_crdt.drafts import ending
 from ck_crdt.entries import LAST_TIME, LOCAL, ME
 from ck_crdt.thoughts import Replacement, Statement, derived_id, thought_id
-from ck_extraction.dialogue import Action, Event, Header, Turn
+from ck_extraction.dialogue import Action, Event, Header, Turn, Usage
 from ck_extraction.extract import Extraction, Finding, closed_tasks
 from ck_node import git, settings
 from ck_node.memory import evidence
@@ -77,7 +77,10 @@ class Capturer:
                 preview(project, header, events)
             said = [event for event in events if isinstance(event, Turn) and event.text]
             turns = [turn for turn in said if again or dry_run or not self._was_read(project, header, turn)]
-            before = self._recent.get(header.conversation, []) + said[: said.index(turns[0]) if turns else 0]
+            before = self._recent.get(header.conversation, [])
+            if (again or dry_run) and said:  # read anew, a conversation's latest turns are no context for its first
+                before = [turn for turn in before if turn.at <= said[0].at and turn not in said]
+            before = before + said[: said.index(turns[0]) if turns else 0]
             if turns:
                 sifted = self.sift(project, header, [*before[-CONTEXT_TURNS:], *turns])
                 earlier, fresh = sifted[: -len(turns)], sifted[-len(turns) :]
@@ -106,6 +109,8 @@ class Capturer:
             return replace(event, text=clean(event.text), branch=clean(event.branch), at=at)
         if isinstance(event, Action):
             return replace(event, command=clean(event.command), paths=tuple(map(clean, event.paths)))
+        if isinstance(event, Usage):
+            return replace(event, id=clean(event.id), model=clean(event.model))
         return event
 
     def _keys(self, project: Project, header: Header, turn: Turn) -> tuple[str, str]:

@@ -98,6 +98,8 @@ def recall(
 @operation
 def show(call: Call, kinds: Sequence[str] = (), as_of: str = "", past: bool = False, limit: int = 200) -> Json:
     """The latest `limit` thoughts, newest first."""
+    if limit < 1:
+        raise CkError("the limit must be at least 1")
     filters = Filters(kinds=tuple(map(check_kind, kinds)), as_of=moment(call, as_of), past=past)
     store = call.node.store
     corpus = StoreCorpus(store, call.project.readable, filters)

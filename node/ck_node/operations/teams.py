@@ -7,6 +7,7 @@ from nacl.signing import SigningKey
 from ck_crdt.circle import Circle, Member
 from ck_crdt.entries import LOCAL, ME, Draft
 from ck_crdt.members import Rank
+from ck_extraction.redaction import redact
 from ck_node import codec, times
 from ck_node.errors import CkError
 from ck_node.federation.limits import MAX_NAME_CHARACTERS
@@ -60,6 +61,8 @@ def team_create(call: Call, name: str) -> Json:
         raise CkError(
             f"a team's name is 1 to {MAX_NAME_CHARACTERS} characters, and neither me nor local; choose another"
         )
+    if redact(name) != name:
+        raise CkError("the team's name seems to hold a secret, and every member would see it; choose another")
     if any(team.name == name for team in membership.teams()):
         raise CkError(f"this node is already in a team called {name}; choose another name")
     audience, seed = membership.found(name)

@@ -86,7 +86,7 @@ def _pack(folder: Path, target: Path) -> None:
 
 def _is_backup(path: Path) -> bool:
     try:
-        with tarfile.open(path) as archive:
+        with tarfile.open(path, "r:") as archive:  # guessing at a compression can take minutes on a large file
             first = archive.next()
             return first is not None and first.name == MANIFEST
     except (tarfile.TarError, OSError):
@@ -106,7 +106,7 @@ def unpack(source: Path, folder: Path) -> None:
 def _checked_members(source: Path, into: Path | None) -> Iterator[str]:
     """Only plain files that the manifest lists are written, and only under `into`."""
     try:
-        with tarfile.open(source) as archive:
+        with tarfile.open(source, "r:") as archive:
             expected = json.load(archive.extractfile(MANIFEST) or io.BytesIO())["files"]
             for name, wanted in expected.items():
                 member = archive.getmember(name)
