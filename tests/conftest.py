@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from machines import Machine
@@ -12,6 +14,25 @@ def machine(tmp_path):
         made.append(Machine(tmp_path / name, name, **options))
         if init:
             made[-1].call("init")
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.stop()
+
+
+@pytest.fixture
+def member(tmp_path, monkeypatch):
+    """Makes nodes in this process, and stops them afterwards. A device's person is its name's first three letters."""
+    from federation.cluster import Member
+
+    for name in [name for name in os.environ if name.startswith("CK_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    made = []
+
+    def make(name, **settings):
+        made.append(Member(tmp_path / name, name, name[:3], **settings))
         return made[-1]
 
     yield make
@@ -55,3 +76,10 @@ def encoder_cached(_encoder_problem):
     """For tests of meaning."""
     if _encoder_problem:
         pytest.skip(_encoder_problem)
+
+
+@pytest.fixture(scope="session")
+def encoder(encoder_cached):
+    from ck_models.encoder import Encoder
+
+    return Encoder.load()

@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+
+import zstandard
 
 from ck_node.client import Connection
 from ck_node.home import Home
@@ -101,26 +105,17 @@ class Machine:
         return json.loads(printed)["hookSpecificOutput"] if printed else {}
 
     def transcript(self, turns, conversation="s1", at=None):
-        """Append turns, the user's first, to a Claude Code transcript where the agent would keep it."""
+        """Append turns to a transcript where Claude Code would keep it."""
         path = self.user_home / ".claude/projects/shop" / f"{conversation}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a") as file:
-            for index, text in enumerate(turns):
-                role = "assistant" if index % 2 else "user"
-                content = [{"type": "text", "text": text}] if index % 2 else text
-                when = datetime.fromtimestamp((at or time.time()) + index / 1000, UTC).isoformat()
-                record = {"type": role, "uuid": str(uuid.uuid4()), "sessionId": conversation, "cwd": str(self.project)}
-                print(
-                    json.dumps(record | {"timestamp": when, "message": {"role": role, "content": content}}), file=file
-                )
-        return path
+        return append_turns(path, self.project, turns, at)
 
     def files_holding(self, marker):
         """The files under CK_HOME in which a marker can be read."""
         found = []
         for path in self.state.rglob("*"):
             try:
-                found += [path] * (path.is_file() and marker.lower().encode() in path.read_bytes().lower())
+                found += [path] * (path.is_file() and marker.lower().encode() in readable(path).lower())
             except FileNotFoundError:
                 continue
         return found
@@ -136,6 +131,27 @@ class Machine:
 
     def stop(self):
         Connection(self.root, Home(self.state)).stop()
+
+
+def append_turns(path, cwd, turns, at=None):
+    """To a Claude Code transcript that is named after its conversation. The user's turn is first."""
+    with path.open("a") as file:
+        for index, text in enumerate(turns):
+            role = "assistant" if index % 2 else "user"
+            content = [{"type": "text", "text": text}] if index % 2 else text
+            when = datetime.fromtimestamp((at or time.time()) + index / 1000, UTC).isoformat()
+            record = {"type": role, "uuid": str(uuid.uuid4()), "sessionId": path.stem, "cwd": str(cwd)}
+            print(json.dumps(record | {"timestamp": when, "message": {"role": role, "content": content}}), file=file)
+    return path
+
+
+def readable(path):
+    """A file's bytes, and its zstd blocks unpacked: the store's entries and cold tier would hide any marker."""
+    parts = [data := path.read_bytes()]
+    for frame in re.finditer(re.escape(zstandard.FRAME_HEADER), data):
+        with suppress(zstandard.ZstdError):
+            parts.append(zstandard.ZstdDecompressor().decompressobj().decompress(data[frame.start() :]))
+    return b"\n".join(parts)
 
 
 def until(holds, seconds=60):

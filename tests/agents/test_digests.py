@@ -10,11 +10,10 @@ from ck_node.agents.digests import CENTRAL_WEIGHT, Digests
 from ck_node.daemon.server import Server
 from ck_retrieval.topics import Topic
 from federation.cluster import found_team
-from federation.conftest import member  # noqa: F401
 from machines import until
 
 
-def test_the_thought_at_the_centre_of_a_topic_weighs_more(member):  # noqa: F811
+def test_the_thought_at_the_centre_of_a_topic_weighs_more(member):
     ana, topics = member("ana"), []
     central = ana.remember("Invoices are numbered per year.")
     latest = ana.remember("Thumbnails are resized at night.")
@@ -29,7 +28,7 @@ def test_the_thought_at_the_centre_of_a_topic_weighs_more(member):  # noqa: F811
     assert list(weights()) == [central, latest]
 
 
-def test_a_teammates_reason_in_my_line_has_their_name(member):  # noqa: F811
+def test_a_teammates_reason_in_my_line_has_their_name(member):
     ana, ben = member("ana"), member("ben")
     found_team(ana, ben)
     rule = ana.remember("Never push to main.", kind="hard_constraint", why="releases are cut from it")
@@ -45,7 +44,7 @@ def test_a_borrowed_name_is_shown_with_the_one_who_signed():
     assert lines.who({"author": "ana", "signer": "ben", "by_user": False}) == "ana's agent via ben"
 
 
-def test_an_answer_that_came_too_late_is_not_used_up(member):  # noqa: F811
+def test_an_answer_that_came_too_late_is_not_used_up(member):
     ana = member("ana")
     ana.remember("The tax tables are fragile.", kind="danger_zone", files=["tax.py"])
     ana.call("checkpoint", summary="Refunds are half done")

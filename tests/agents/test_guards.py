@@ -112,7 +112,8 @@ def test_a_read_that_failed_or_was_cut_short_is_not_held_against_the_next(node):
     file = node.project / "big.py"
     file.write_text("TAX = 1\n" * 3000)
     assert [outcome(call(node, "Read", file_path=str(file))) for _ in range(2)] == ["passed", "passed"]
-    assert read(node, file, {"tool_response": {"file": {"startLine": 1, "numLines": 500, "totalLines": 3000}}})
+    cut_short = {"tool_response": {"file": {"startLine": 1, "numLines": 500, "totalLines": 3000}}}
+    assert read(node, file, cut_short) == "passed"
     assert [read(node, file, offset=start, limit=50) for start in (100, 490)] == ["stopped", "passed"]
 
 

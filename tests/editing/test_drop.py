@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from ck_node.memory import dropping
 from machines import until
 
 ADR = "# 1. Use Postgres\n\n## Status\n\nAccepted\n\n## Decision\n\nWe keep orders in Postgres.\n"
@@ -42,7 +43,9 @@ def test_dropped_files_are_imported_and_deleted_and_bad_ones_stay_with_a_note(no
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether a file is open for writing")
-def test_a_file_is_not_taken_while_its_writer_pauses(node):
+def test_a_file_is_not_taken_while_its_writer_pauses(member, monkeypatch):
+    monkeypatch.setattr(dropping, "LOOK_SECONDS", 0.05)
+    node = member("ana")
     folder = Path(node.call("drop")["path"])
     with (folder / "a-slow.txt").open("w") as slow:
         print("Backups run nightly", end="", file=slow, flush=True)

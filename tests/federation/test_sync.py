@@ -53,7 +53,8 @@ def test_vectors_are_taken_only_from_the_same_encoder(member):
         assert one.store.vectors_of(added) == expected
 
 
-def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member, dead_address):
+def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member, dead_address, monkeypatch):
+    monkeypatch.setattr(network, "TICK_SECONDS", 0.2)
     hub, ana, ben = member("hub"), member("ana", advertise=[dead_address]), member("ben", advertise=[dead_address])
     found_team(hub, ana, ben)
     ana.remember("Exports go through a queue")

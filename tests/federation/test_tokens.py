@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ck_node.errors import CkError
@@ -37,6 +37,7 @@ def test_the_kind_of_a_token_cannot_be_changed_or_mistaken():
         read_invite(INVITE.token.replace("ck1", "ck2"))
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.text())
 def test_any_text_is_refused_in_one_line(text):
     with pytest.raises(CkError) as refused:

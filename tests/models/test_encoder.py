@@ -10,14 +10,6 @@ from ck_models.encoder import DEFAULT, Encoder, _cache, _files
 from ck_models.runtime import ModelError
 
 
-@pytest.fixture(scope="module")
-def encoder():
-    try:
-        return Encoder.load()
-    except ModelError as error:
-        pytest.skip(str(error))
-
-
 def test_like_meanings_lie_close_and_rows_keep_their_order(encoder):
     texts = ["the cat sat on the mat " * 500, "Which database do we use?", "", "We store data in PostgreSQL.", "\ud800"]
     vectors = encoder.embed(texts)

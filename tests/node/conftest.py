@@ -1,15 +1,12 @@
-import json
 import secrets
 import time
-import uuid
-from datetime import UTC, datetime
 
 import pytest
 
 from ck_crdt.thoughts import Statement
 from ck_extraction.supersession import Verdict
 from ck_node.memory.stating import Saying
-from federation.conftest import member  # noqa: F401
+from machines import append_turns
 
 
 @pytest.fixture
@@ -17,14 +14,7 @@ def capture():
     """Has a member read turns, the user's first, from a Claude Code transcript."""
 
     def read(one, turns, conversation="s1", at=None, **options):
-        path = one.clone.parent / f"{conversation}.jsonl"
-        with path.open("a") as file:
-            for index, text in enumerate(turns):
-                role = "assistant" if index % 2 else "user"
-                when = datetime.fromtimestamp((at or time.time()) + index / 1000, UTC).isoformat()
-                record = {"type": role, "uuid": str(uuid.uuid4()), "sessionId": conversation, "timestamp": when}
-                message = {"role": role, "content": [{"type": "text", "text": text}]}
-                print(json.dumps(record | {"cwd": str(one.clone), "message": message}), file=file)
+        path = append_turns(one.clone.parent / f"{conversation}.jsonl", one.clone, turns, at)
         return one.call("capture", files=[str(path)], **options)
 
     return read

@@ -55,13 +55,12 @@ def test_evidence_is_marked_is_not_exported_and_can_be_turned_off(node):
     assert node.files_holding("pelican") == []
 
 
-def test_capture_with_no_file_reads_this_projects_past_only(machine):
-    a = machine()
-    a.transcript([RULE, "Understood."], "here", at=time.time() - DAY)
-    elsewhere = a.transcript([DECISION, "Understood."], "elsewhere")
-    elsewhere.write_text(elsewhere.read_text().replace(str(a.project), str(a.root)))
-    assert a.json("capture")["transcripts"] == 1
-    assert list(a.thoughts()) == [RULE]
+def test_capture_with_no_file_reads_this_projects_past_only(node):
+    node.transcript([RULE, "Understood."], "here", at=time.time() - DAY)
+    elsewhere = node.transcript([DECISION, "Understood."], "elsewhere")
+    elsewhere.write_text(elsewhere.read_text().replace(str(node.project), str(node.root)))
+    assert node.json("capture")["transcripts"] == 1
+    assert list(node.thoughts()) == [RULE]
 
 
 def test_a_spooled_capture_that_fails_is_shown_and_retried(machine):

@@ -31,7 +31,7 @@ def test_a_home_too_long_for_a_socket(tmp_path):
     try:
         a.run("init")
         a.run("remember", TEXTS[0])
-        assert TEXTS[0] in a.hook("SessionStart", source="startup")["additionalContext"]
+        assert TEXTS[0] in until(lambda: a.hook("SessionStart", source="startup").get("additionalContext"))
     finally:
         a.stop()
 

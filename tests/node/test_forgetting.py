@@ -1,7 +1,8 @@
 import pytest
 
 from ck_node.errors import CkError
-from machines import until
+from ck_node.store.database import ENTRIES, Batch, Database
+from machines import readable, until
 
 RULE = "Never deploy the zanzibarquux service on a Friday."
 
@@ -27,6 +28,17 @@ def test_forget_leaves_the_text_in_no_file_and_nothing_brings_it_back(machine):
     assert a.recall("zanzibarquux") == [RULE]
     a.call("forget", thought=again)
     assert a.recall("zanzibarquux") == []
+
+
+def test_the_search_of_these_tests_sees_into_a_packed_table(tmp_path):
+    database, batch = Database(tmp_path), Batch()
+    for number in range(30):
+        batch.put(ENTRIES, b"%d" % number, f"Queue {number**9} is drained nightly. {RULE * (number == 9)}".encode())
+    database.write(batch)
+    database.scrub()
+    database.close()
+    (table,) = tmp_path.glob("*.sst")
+    assert b"zanzibarquux" not in table.read_bytes() and b"zanzibarquux" in readable(table)
 
 
 def test_a_crash_after_the_tombstone_only_delays_the_scrub(machine):

@@ -12,7 +12,7 @@ import pytest
 from ck_node.memory import forgetting
 from ck_node.upkeep import recovery
 from federation.cluster import found_team
-from machines import until
+from machines import readable, until
 
 RULE = "Never deploy the zanzibarquux service on a Friday"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -22,7 +22,7 @@ def stored(one, marker):
     """Whether any row or file holds it. Rows are read too, since the store's files are compressed."""
     one.call("gc")
     rows = (value for family in ("entries", "hot", "cold", "tables") for _, value in one.store.database.scan(family))
-    files = (path.read_bytes() for path in one.home.root.rglob("*") if path.is_file())
+    files = (readable(path) for path in one.home.root.rglob("*") if path.is_file())
     return any(marker.lower().encode() in data.lower() for data in (*rows, *files))
 
 

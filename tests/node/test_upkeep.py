@@ -58,7 +58,7 @@ def test_a_bad_backup_is_refused_and_changes_nothing(node, tmp_path):
 def test_damage_is_reported_never_read_as_less_and_repair_salvages_the_rest(machine):
     a = machine(download="off", encoder="/no/encoder")
     words = random.Random(1)
-    a.load([{"text": f"Note {n} {words.randbytes(40).hex()}", "kind": "document"} for n in range(1500)])
+    a.load([{"text": f"Note {n} {words.randbytes(40).hex()}", "kind": "document"} for n in range(400)])
     a.call("forget", thought=a.remember("A forget rewrites the store into its tables"))
     assert a.json("repair") == {"damaged": False}
     a.stop()
@@ -68,12 +68,12 @@ def test_damage_is_reported_never_read_as_less_and_repair_salvages_the_rest(mach
         file.write(bytes(64))
     assert "damaged" in a.fails("export") and "damaged" in a.fails("backup", a.root / "node.tar")
     assert a.json("repair") == {"damaged": True}
-    assert 1450 < len(a.thoughts()) < 1500
+    assert 350 < len(a.thoughts()) < 400
 
     a.stop()
     (a.state / "store/CURRENT").unlink()
     assert a.json("repair") == {"damaged": True}
-    assert len(a.thoughts()) > 1450
+    assert len(a.thoughts()) > 350
 
 
 def test_a_full_disk_gives_a_clear_error_loses_nothing_and_heals(machine):

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-from ck_models.encoder import Encoder
-from ck_models.runtime import ModelError
 from ck_retrieval.corpus import Item
 from ck_retrieval.recall import Recall, load_reranker
 from ck_retrieval.subgraph import EXPANDED_THOUGHTS, SEEDS, Search
@@ -32,14 +30,6 @@ UNRELATED = [
     "77e01dd4",
     "",
 ]
-
-
-@pytest.fixture(scope="module")
-def encoder():
-    try:
-        return Encoder.load()
-    except ModelError as error:
-        pytest.skip(str(error))
 
 
 class Store:

@@ -180,18 +180,17 @@ def test_without_the_token_the_page_is_locked(node, visit):
     expect(page.get_by_text("This page is locked")).to_be_visible()
 
 
-def test_a_correction_stays_as_private_as_the_thought_and_a_claim_has_none(machine, visit):
-    a = machine()
-    kept = a.remember("The walrus contract ends in May.", audience="me")
-    claim = a.call("claim_record", text="There is no lock file.", file="lock", expect="absent")["id"]
-    page = visit(a, f"&thought={kept}")
+def test_a_correction_stays_as_private_as_the_thought_and_a_claim_has_none(node, visit):
+    kept = node.remember("The walrus contract ends in May.", audience="me")
+    claim = node.call("claim_record", text="There is no lock file.", file="lock", expect="absent")["id"]
+    page = visit(node, f"&thought={kept}")
     page.get_by_role("button", name="Correct").click()
     page.get_by_role("textbox", name="Text").fill("The walrus contract ends in June.")
     page.get_by_role("button", name="Replace").click()
-    until(lambda: "The walrus contract ends in June." in a.thoughts())
-    a.call("team_create", name="acme")
-    assert [one["id"] for one in a.call("share", team="acme", existing=True)["thoughts"]] == [claim]
+    until(lambda: "The walrus contract ends in June." in node.thoughts())
+    node.call("team_create", name="acme")
+    assert [one["id"] for one in node.call("share", team="acme", existing=True)["thoughts"]] == [claim]
 
-    page = visit(a, f"&thought={claim}")
+    page = visit(node, f"&thought={claim}")
     expect(page.get_by_role("button", name="Archive")).to_be_visible()
     expect(page.get_by_role("button", name="Correct")).to_have_count(0)

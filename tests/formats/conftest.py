@@ -1,1 +1,0 @@
-from federation.conftest import member  # noqa: F401
