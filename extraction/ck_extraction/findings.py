@@ -125,9 +125,14 @@ def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
 
 
 def _sums_up(proposal: _Candidate, summary: _Candidate) -> bool:
-    """Whether the agent, after the user's assent, again turns down what the proposal turned down."""
-    one, other = ({stems(words) for how, words in reasons(c.text) if how == "instead_of"} for c in (proposal, summary))
-    return proposal.assent is not None and not summary.said.by_user and not one.isdisjoint(other)
+    """Whether the agent, after the user's assent, repeats the proposal less its reason, or what it turned down."""
+    if proposal.assent is None or summary.said.by_user:
+        return False
+    given = reasons(proposal.text)
+    proposed = proposal.stems - stems(" ".join(words for relation, words in given if relation == "because"))
+    if len(proposed & summary.stems) >= max(FEWEST_STEMS, SAME_WORDS * len(proposed)):
+        return True
+    return any(reason in given for reason in reasons(summary.text) if reason[0] == "instead_of")
 
 
 def _names_beyond(one: _Candidate, other: _Candidate) -> bool:
@@ -137,10 +142,11 @@ def _names_beyond(one: _Candidate, other: _Candidate) -> bool:
 def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding | None:
     best = group[0]
     assent = [member.assent for member in group if member.assent is not None]
-    new = [at for at in (*(member.at for member in group), *assent) if script[at].new]
-    if not new:
+    agreed_now = [] if best.said.new else [at for at in assent if script[at].new]
+    if not agreed_now and not any(member.said.new for member in group):
         return None
-    places = dict.fromkeys([new[0], *(member.at for member in group), *best.parts])
+    # Only an assent says it anew. A summary must not date it later, or it would undo a change of mind in between.
+    places = list(dict.fromkeys([*agreed_now, *(member.at for member in group), *best.parts]))
     votes: dict[str, float] = defaultdict(float)
     for member in group:
         for kind, share in member.verdict.kinds.items():
@@ -153,7 +159,7 @@ def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding | None:
         kind=max(votes, key=votes.__getitem__),
         confidence=salience if by_user else salience * AGENT_TRUST,
         salience=salience,
-        turn=script[new[0]].turn,
+        turn=script[places[0]].turn,
         spans=tuple((script[i].turn.id, script[i].index) for i in places),
         by_user=by_user,
         reasons=next(filter(None, (reasons(member.text) for member in group)), ()),

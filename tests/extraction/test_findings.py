@@ -106,3 +106,15 @@ def test_a_bare_answer_takes_its_question():
     turns = "Should we cache addresses on disk?", "No. That would leak them between users."
     [finding] = found(*turns, salient=["leak"])
     assert finding.text == " ".join(turns)
+
+
+def test_a_summary_need_not_repeat_the_reason():
+    proposal = "I suggest we send emails through a background queue, because SMTP blocks the request for seconds."
+    summary = "Emails are now sent through a background queue in `jobs/mail.py`."
+    [finding] = found("slow", proposal, "sounds good", summary, salient=["queue"], earlier=2)
+    assert (finding.text, finding.files) == (proposal, ("jobs/mail.py",))
+
+
+def test_a_summary_alone_does_not_say_an_earlier_choice_anew():
+    [finding] = found("Sessions live in Redis.", "Sessions live in Redis now.", salient=["Redis"], earlier=1)
+    assert finding.turn.id == "0"
