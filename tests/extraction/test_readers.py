@@ -270,6 +270,10 @@ def test_a_compressed_file_is_read_across_frames_and_refused_if_cut_short(write)
         said(write(whole[:-9], "t.jsonl.zst"))
 
 
+def test_colour_codes_are_left_out(write):
+    assert said(write([claude("user", "u", "It says \x1b[1;31mfailed\x1b[0m.")])) == ["It says failed."]
+
+
 def test_every_record_after_a_stump_is_read_and_none_inside_it(write):
     one, two, inner = prompts(3)
     del two["parentUuid"]

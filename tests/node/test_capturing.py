@@ -113,3 +113,9 @@ def test_names_are_redacted_too(machine):
     assert "[REDACTED].py" in a.run("show", "--block")
     assert "secret" in a.fails("team", "create", key)
     assert not a.files_holding(key)
+
+
+def test_capture_names_what_it_could_not_read(node):
+    path = node.transcript(["Good morning."], "damaged")
+    path.write_text(path.read_text() + "{damaged\n")
+    assert "Skipped damaged.jsonl: line 2" in node.run("capture", path)

@@ -48,11 +48,13 @@ EDITOR_CONTEXT = "# Context from my IDE setup:"
 EDITOR_REQUEST = "## My request for Codex:"
 
 _BLOCK = re.compile(rf"(?<!`){re.escape(BLOCK_OPEN)}.*?(?:{re.escape(BLOCK_CLOSE)}|\Z)", re.DOTALL)
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")  # in what was pasted from a terminal
 _OPENING = re.compile(rf"{re.escape(BLOCK_OPEN)}|<({'|'.join(CLIENT_TAGS)})(?: [^<>\n]{{0,300}})?>")
 
 
 def spoken(text: str) -> str:
-    """`text` without tagged spans. One left open runs to the end, since clients cut long injections."""
+    """`text` without colour codes and tagged spans. A span left open runs to the end: clients cut long ones."""
+    text = _COLOUR.sub("", text)
     kept = []
     start = position = 0
     while opening := _OPENING.search(text, position):

@@ -37,6 +37,7 @@ class Captured:
     turns: int = 0
     thoughts: int = 0  # new ones
     replaced: int = 0
+    skipped: list[str] = field(default_factory=list)  # the latest records that could not be read
     found: list[Finding] = field(default_factory=list)  # in a dry run
 
 

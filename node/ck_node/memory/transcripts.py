@@ -78,14 +78,15 @@ class Transcripts:
         for chunk in read(path, "" if again or dry_run else self._cursors.get(key, ""), conversation):
             header = chunk.header
             self._capturer.take(project, header, chunk.events, result, again, dry_run)
+            notes = [f"{path.name}: {why}" for why in chunk.skipped]
+            result.skipped = [*result.skipped, *notes][-MAX_SKIPPED_SHOWN:]
             if dry_run:
                 continue
             batch = Batch()
             self._cursors.put(key, chunk.cursor, batch)
             self._state.put("last", self._store.clock(), batch)
-            if chunk.skipped:
-                skipped = [*self._state.get("skipped", ()), *(f"{path.name}: {why}" for why in chunk.skipped)]
-                self._state.put("skipped", skipped[-MAX_SKIPPED_SHOWN:], batch)
+            if notes:
+                self._state.put("skipped", [*self._state.get("skipped", ()), *notes][-MAX_SKIPPED_SHOWN:], batch)
             self._store.database.write(batch, sync=False)
         return header
 

@@ -138,7 +138,7 @@ def capture(
         raise CkError(failed[0] + tally * (len(sources) > 1))
     found = [{"text": one.text, "kind": one.kind, "confidence": round(one.confidence, 3)} for one in result.found]
     counts = {"turns": result.turns, "thoughts": result.thoughts, "replaced": result.replaced}
-    return counts | {"transcripts": len(sources), "failed": failed, "found": found}
+    return counts | {"transcripts": len(sources), "failed": failed, "skipped": result.skipped, "found": found}
 
 
 @operation

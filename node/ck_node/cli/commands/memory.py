@@ -185,6 +185,8 @@ def say_captured(terminal: Terminal, result: Json) -> None:
     counts = f"{result['thoughts']} new thoughts" + f", {result['replaced']} replaced" * bool(result["replaced"])
     found = f"{len(result['found'])} thoughts found, none stored" if result["found"] else counts
     terminal.say(f"Read {result['turns']} new turns in {result['transcripts']} transcripts: {found}.")
+    for note in result["skipped"]:
+        terminal.say(f"Skipped {note}")
 
 
 @command(
