@@ -32,7 +32,6 @@ DIALOGUE_KINDS, EXPANDED_THOUGHTS = ("evidence", "document"), 3
 LINKS_PER_SEED = 4
 ANCHORS = 3  # the very best seeds, whose files and symbols are searched for
 FOUND_BY_ANCHORS = 5
-EARLY_SEEDS, EARLY_EXPANDED = 20, 6  # the best by words: read, and expanded, before meaning has had its say
 SIMILAR_EDGES, SIMILAR_COSINE = 4, 0.5
 RESTART, PAGERANK_ROUNDS = 0.4, 8
 
@@ -92,11 +91,8 @@ class Search:
     _beside: dict[int, tuple[int | None, int | None]] = field(init=False, default_factory=dict)
 
     def begin(self, terms: Sequence[str], k: int) -> list[Item]:
-        """Do the part of `subgraph` that needs no vector, while that is made. Returns the likely candidates."""
-        seeds = self._load(list(self._by_words(terms, LISTED + _extra(k)))[:EARLY_SEEDS])
-        best = enumerate(seeds[:EARLY_EXPANDED])
-        reached = dict.fromkeys(number for place, seed in best for number in self._neighbours(seed, 2 * place))
-        return seeds + self._load(list(filter(self.allows, reached)))
+        """Do the part of `subgraph` that needs no vector. Returns the best by words, which are likely seeds."""
+        return self._load(list(self._by_words(terms, LISTED + _extra(k)))[: SEEDS // 2])
 
     def subgraph(self, question: Question, k: int) -> Subgraph:
         extra = _extra(k)
@@ -168,14 +164,11 @@ class Search:
     def _reached(self, seeds: list[Item]) -> Iterator[int]:
         """Neighbours of the seeds, the most promising first."""
         for place, seed in enumerate(seeds[:EXPANDED_SEEDS]):
-            yield from self._neighbours(seed, place)
+            yield from (number for _, number in seed.links[:LINKS_PER_SEED])
+            if seed.kind in DIALOGUE_KINDS or place < EXPANDED_THOUGHTS:
+                yield from (number for number in reversed(self._beside[seed.number]) if number is not None)
             if place == min(len(seeds), EXPANDED_SEEDS // 2) - 1:
                 yield from self._naming_the_same(seeds[:ANCHORS])
-
-    def _neighbours(self, seed: Item, place: int) -> Iterator[int]:
-        yield from (number for _, number in seed.links[:LINKS_PER_SEED])
-        if seed.kind in DIALOGUE_KINDS or place < EXPANDED_THOUGHTS:
-            yield from (number for number in reversed(self._beside[seed.number]) if number is not None)
 
     def _naming_the_same(self, anchors: list[Item]) -> Iterator[int]:
         if names := [tokens(name)[0] for item in anchors for name in _names(item)[:LINKS_PER_SEED]]:
