@@ -9,6 +9,7 @@ even one that is only logged. TMPDIR=/dev/shm spares it the syncs to disk.
 import json
 import logging
 import os
+import shutil
 import sys
 import tempfile
 from contextlib import suppress
@@ -32,7 +33,7 @@ with atheris.instrument_imports(include=["ck_node", "ck_crdt"]):
 # These listen, dial, run commands, read or write outside the node, or end the project for every later request.
 LEFT_OUT = {"invite", "join", "team_create", "ui", "allow", "backup", "import", "capture", "doctor"}
 LEFT_OUT |= {"stop", "off", "reset", "gc", "init"}
-RESET_EVERY = 2000  # inputs: a store that only grew would slow the run
+RESET_EVERY = 500  # inputs: a store that only grew would slow the run
 TOOLS = {
     "Read": {"file_path": "cart.py", "offset": 1, "limit": 5},
     "Edit": {"file_path": "cart.py", "old_string": "pass", "new_string": "import pickle"},
@@ -89,6 +90,7 @@ class Served:
             target(data)
         if self.faults.seen:
             raise self.faults.seen[0]
+        shutil.rmtree(self.node.home.root / "edits", ignore_errors=True)  # each open one is read at every forget
         self.inputs += 1
         if self.inputs % RESET_EVERY == 0:
             self.do("reset")
