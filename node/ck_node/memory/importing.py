@@ -48,7 +48,7 @@ def _typed(name: str, kind: str, value: Any) -> Any:
     expected = next(cls for cls in (bool, int, float, str) if cls.__name__ in kind)
     if not isinstance(value, (int, float) if expected is float else expected) or (expected is int and int(value) >> 32):
         raise TypeError
-    return value.encode().decode() if expected is str else expected(value)  # JSON can spell half a surrogate pair
+    return str(value).encode().decode() if expected is str else expected(value)  # JSON can spell half a surrogate pair
 
 
 @dataclass
