@@ -1,12 +1,8 @@
-"""How long each view of the page takes in headless Chromium, at 1,000 thoughts and at 100,000.
-
-python bench/page.py WORK_FOLDER [DATA_FOLDER]
-"""
+"""How long each view of the page takes in headless Chromium, at 1,000 thoughts and at 100,000."""
 
 import random
 import shutil
 import statistics
-import sys
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -53,8 +49,9 @@ def build(root: Path, text: Text, size: int) -> bytes:
     return ids[-1]
 
 
-def main(work: Path, data: Path) -> None:
-    text = Text(data, work)
+def measure(work: Path, text: Text) -> dict[int, dict[str, int]]:
+    """Median milliseconds, by size and view."""
+    figures = {}
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         for size in SIZES:
@@ -74,9 +71,6 @@ def main(work: Path, data: Path) -> None:
                     } | {view: f"view={view}" for view in ("topics", "review", "usage")}
                     for name, fragment in views.items():
                         taken.setdefault(name, []).append(page.evaluate(TIMED, fragment))
-                print(size, {name: round(statistics.median(times)) for name, times in taken.items()}, "median ms")
+                figures[size] = {name: round(statistics.median(times)) for name, times in taken.items()}
                 page.close()
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]) if sys.argv[2:] else Path(__file__).parents[2] / "shared/data")
+    return figures

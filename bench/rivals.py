@@ -27,6 +27,17 @@ for question in json.load(sys.stdin):
 print(json.dumps(taken))
 """
 
+_COGNIKERNEL_MODELS = """
+import importlib, json
+active = {}
+for name in ("extraction.salience", "extraction.salience_v2", "delta.supersede_xenc", "embedding.model"):
+    try:
+        active[name] = importlib.import_module(f"cognikernel.{name}").is_available()
+    except ImportError:
+        active[name] = False
+print(json.dumps(active))
+"""
+
 _CHROMA = """
 import json, sys, time
 import chromadb, numpy as np
@@ -99,7 +110,7 @@ def cognikernel(work: Path, data: Path, text: Text, project: str = "amytis") -> 
                     taken.setdefault(label, []).extend(
                         milliseconds(lambda given, words=words: run(*words, given=given), [json.dumps(payload)])
                     )
-        questions = text.questions[-100:]
+        questions, models = text.questions[-100:], json.loads(run(python, "-c", _COGNIKERNEL_MODELS))
         recall = {
             "cognikernel": spread(
                 json.loads(run(python, "-c", _COGNIKERNEL_RECALL, shop, given=json.dumps(questions)))
@@ -108,6 +119,7 @@ def cognikernel(work: Path, data: Path, text: Text, project: str = "amytis") -> 
         }
     floor = statistics.median(taken.pop("python"))
     return {
+        "cognikernel_models_active": models,
         "hooks_times_python": {label: round(statistics.median(times) / floor, 1) for label, times in taken.items()},
         "capture_s": {tool: round(sum(times) / 1000, 1) for tool, times in captured.items()},
         "recall": recall,

@@ -1,4 +1,4 @@
-"""Every figure of docs/benchmarks.md, in one run: `python bench/run.py DATA WORK [PART ...]`. Linux only.
+"""Every benchmark, in one run: `python bench/run.py DATA WORK [PART ...]`. Linux only.
 
 DATA holds `conversations/`. WORK gets about 4 GB of stores and environments, which a later run uses again.
 """
@@ -13,6 +13,8 @@ from pathlib import Path
 import aging
 import gossip
 import hooks
+import interruptions
+import page
 import rivals
 import scale
 import soak
@@ -26,6 +28,10 @@ def parts(data: Path, work: Path, text: Text) -> dict[str, Callable[[], object]]
         shutil.rmtree(root := work / "hooks", ignore_errors=True)
         return hooks.measure(scale.copy_of(build(work / "hot", text, 100_000), root))
 
+    def interrupted() -> object:
+        shutil.rmtree(root := work / "interruptions", ignore_errors=True)
+        return interruptions.measure(data, "agentv", root)
+
     return {
         "recall": lambda: scale.recall(build(work / "hot", text, 100_000), text, 100_000),
         "recall_million": lambda: scale.recall(build(work / "large", text, 100_000, 900_000), text, 1_000_000),
@@ -37,6 +43,8 @@ def parts(data: Path, work: Path, text: Text) -> dict[str, Callable[[], object]]
         "chroma": lambda: rivals.chroma(work, text),
         "aging": lambda: aging.measure(work, text),
         "gossip": gossip.measure,
+        "page": lambda: page.measure(work, text),
+        "interruptions": interrupted,
         "soak": soak.measure,
     }
 

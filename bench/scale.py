@@ -55,9 +55,9 @@ def recall(root: Path, text: Text, thoughts: int) -> Figures:
         start = time.perf_counter() - began
         status = connection.call("status")
         timed = {"daemon": lambda question: connection.call("recall", query=question)} | bare
-        milliseconds(timed["daemon"], text.questions[-20:])
+        milliseconds(timed["daemon"], text.sentences[:20])
         taken: dict[str, list[float]] = {name: [] for name in timed}
-        for question in text.questions[:300]:
+        for question in text.questions:
             for name, work in timed.items():
                 taken[name] += milliseconds(work, [question])
         figures: Figures = {name: spread(times) for name, times in taken.items()}
@@ -72,7 +72,7 @@ def recall(root: Path, text: Text, thoughts: int) -> Figures:
         "times_floor_sq8": round(figures["daemon"]["median_ms"] / figures["floor_sq8"]["median_ms"], 2),
         "whole_process_ms": process["median_ms"],
         "start_to_first_answer_s": round(start, 2),
-        "embedded_again": status["without_vectors"],
+        "left_to_embed_at_first_answer": status["without_vectors"],
         "memory_mb": memory,
         "memory_with_every_model_mb": with_models,
         "disk_bytes_per_thought": disk_bytes(root / "state") // thoughts,
@@ -122,9 +122,14 @@ def importing(work: Path, text: Text) -> Figures:
         texts = text.thoughts(2_000_000 + n * IMPORTED, IMPORTED)[0]
         files.append(root / f"import{n}.jsonl")
         files[n].write_text("".join(json.dumps({"text": said}) + "\n" for said in texts))
-    bare = milliseconds(text.encoder.embed, [text.thoughts(2_000_000, IMPORTED)[0]])[0]
+    same_texts = text.thoughts(2_000_000, IMPORTED)[0]
+    text.encoder.embed(same_texts[:200])
     with serving(root) as connection:
+        connection.call("recall", query=text.questions[0])
+        # The encoder takes half before the import and half after, so that both meet the same machine.
+        bare = milliseconds(text.encoder.embed, [same_texts[::2]])[0]
         taken = milliseconds(lambda file: connection.call("import", file=str(file)), files[:1])[0]
+        bare += milliseconds(text.encoder.embed, [same_texts[1::2]])[0]
         busy = threading.Thread(target=connection.call, args=("import",), kwargs={"file": str(files[1])})
         busy.start()
         hooks: list[float] = []

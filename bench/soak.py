@@ -63,7 +63,8 @@ def measure(minutes: float = 30) -> dict[str, Any]:
                     print(samples[-1], file=sys.stderr, flush=True)
             until(lambda: machines[0].export() == machines[1].export() == machines[2].export())
             assert pids == [machine.call("status")["pid"] for machine in machines], "a daemon died"
-            return {"steps": turn, "largest_of_three": samples, "errors": sum(m.log().count("ERROR") for m in machines)}
+            logs = [path.read_text() for machine in machines for path in machine.state.glob("logs/daemon.log*")]
+            return {"steps": turn, "largest_of_three": samples, "errors": sum(log.count("ERROR") for log in logs)}
         finally:
             for machine in machines:
                 machine.stop()
