@@ -28,6 +28,7 @@ _LINK = re.compile(r"(?<![\w\]])!?\[([^\[\]]{0,200})\]\(([^()\s]{1,500})\)", re.
 _STRUCK = re.compile(r"~~[^~\x00]{1,300}~~")  # struck words were taken back
 _EMPHASIS = re.compile(r"(?<![\w*/])(\*)(?=[^\s*.])([^*]{1,300}?)(?<=[^\s/])\1(?![\w*])")
 _UNDERLINED = re.compile(r"(?<![\w.])(_{1,2})([^\W_][^_]{0,300}? [^_]{0,300}?[^\s_])\1(?!\w)")
+_UNDERLINED_WORD = re.compile(r"(?<!\S)_([^\W\d_]{1,40})_(?=[\s,:;!?]|\.?$)")
 _STRONG = re.compile(r"(?<![/*\s])\*\*(?![/*\d])|(?<![/*\w])\*\*(?![/*\s])")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -66,6 +67,7 @@ def plain(text: str, row: bool = False) -> str:
     text = _STRUCK.sub("", _CODE.sub(_HELD, text))
     text = _LINK.sub(lambda link: link[0] if _HELD in link[2] else link[1], text)
     text = _UNDERLINED.sub(r"\2", _EMPHASIS.sub(r"\2", _STRONG.sub("", text)))
+    text = _UNDERLINED_WORD.sub(r"\1", text)
     if row:
         text = "; ".join(cell.strip() for cell in text.split("|") if cell.strip())
     return " ".join(re.sub(_HELD, lambda _: next(spans), text).split())

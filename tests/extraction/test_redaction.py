@@ -188,6 +188,13 @@ def test_private_spans(text, left):
     assert redact(text) == left.format(MARK)
 
 
+@pytest.mark.parametrize("sign", "\u00ad\u200b\u200d\u2060\ufeff")
+def test_an_invisible_sign_hides_no_secret(sign):
+    assert redact(f"pass{sign}word = 'kT7vq2{sign}Lm9xPz4'") == f"password = '{MARK}'"
+    harmless = f"A long{sign}word and a family, 👩\u200d👧"
+    assert redact(harmless) == harmless
+
+
 def test_the_secret_beside_an_aws_key_id_goes_too():
     assert redact(f"AK{'IA'}{noise(16).upper()} at {HASH[:7]} with {noise(40)}") == f"{MARK} at {HASH[:7]} with {MARK}"
 

@@ -30,6 +30,7 @@ def test_splitting(text, sentences):
     [
         ("**Never** log *card* numbers, see [the rule](https://example.com/a)", "Never log card numbers, see the rule"),
         ("Keep `**kwargs` and `[a](b)`", "Keep **kwargs and [a](b)"),
+        ("It is _never_ kept in _meta_.json or `_this_`", "It is never kept in _meta_.json or _this_"),
         ("__init__.py and snake_case_name", "__init__.py and snake_case_name"),
         ("Match src/**/*.ts or *.py, 2 * 3 and 2**10", "Match src/**/*.ts or *.py, 2 * 3 and 2**10"),
         ("Use ~~MySQL~~ Postgres", "Use Postgres"),

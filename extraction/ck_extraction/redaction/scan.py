@@ -1,10 +1,15 @@
 """Applies the rules. A text that holds none of a rule's keywords never meets its pattern."""
 
+import re
+
 from ck_extraction.redaction import vendors
 from ck_extraction.redaction.rules import RULES
 from ck_extraction.redaction.values import MARK as MARK
 
 MAX_PASSES = 6
+
+# Pages put these into long words to let them wrap. Beside other scripts and emoji they carry meaning, and stay.
+_INVISIBLE = re.compile(r"(?<=[ -~])[\u00ad\u200b-\u200f\u2060\ufeff]+(?=[ -~])")
 
 
 def redact(text: str, *, keep_lines: bool = False) -> str:
@@ -12,6 +17,8 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
 
     With `keep_lines`, the line ends inside a secret stay, so that what follows keeps its line number.
     """
+    if not text.isascii() and (seen := _INVISIBLE.sub("", text)) != text and _secrets(seen):
+        text = seen
     # Taking out one secret can bare the edge of the next, so passes go on until one finds nothing.
     for _ in range(MAX_PASSES):
         cleaner = _without(text, _secrets(text), keep_lines)
