@@ -7,6 +7,7 @@ fingerprints and ids of reconciliation. They leave out the vector, gRPC's framin
 
 import json
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from random import Random
 from statistics import mean, median
 
@@ -23,17 +24,20 @@ HELD_ENTRIES = 10_000
 LOSS = 0.2  # in the lossy run: the share of pushes and of whole checks that fail
 TEXT = "Store sessions in Postgres, not Redis, because they must survive a restart of the cache."
 
+Costs = dict[tuple[bool, bool], int]  # the bytes of a check, by whether each side has the entry
+Trial = tuple[int, float, float]
 
-def ranges_of(ids):
+
+def ranges_of(ids: Sequence[bytes]) -> Ranges:
     names = sorted(entry_id.hex() for entry_id in ids)
 
-    def under(prefix):
+    def under(prefix: str) -> Iterator[bytes]:
         return map(bytes.fromhex, names[bisect_left(names, prefix) : bisect_left(names, prefix + "g")])
 
     return Ranges(under, Tally(len(ids), sum(map(int.from_bytes, ids)) % 2**256))
 
 
-def check_bytes(caller, partner, entry_bytes):
+def check_bytes(caller: Ranges, partner: Ranges, entry_bytes: int) -> int:
     """What both sides send in one reconciliation."""
     probes, total = [caller.opening()], 0
     while probes:
@@ -44,7 +48,7 @@ def check_bytes(caller, partner, entry_bytes):
     return total
 
 
-def spread(count, random, entry_bytes, costs, loss=0.0, checks=True):
+def spread(count: int, random: Random, entry_bytes: int, costs: Costs, loss: float = 0.0, checks: bool = True) -> Trial:
     """Rounds until no node has news to push and, with `checks`, all know. Also the share that knows, and the bytes."""
     nodes = [index.to_bytes(2) for index in range(count)]
     last_tried = {node: {} for node in nodes}
@@ -71,7 +75,7 @@ def spread(count, random, entry_bytes, costs, loss=0.0, checks=True):
     return last_news, len(knowing) / count, total / count
 
 
-def summary(trials):
+def summary(trials: Sequence[Trial]) -> dict[str, float]:
     rounds, reached, sent = zip(*trials, strict=True)
     return {
         "rounds_median": median(rounds),
@@ -81,7 +85,7 @@ def summary(trials):
     }
 
 
-def measure() -> dict:
+def measure() -> dict[str, object]:
     random = Random(0)
     statement = Statement(random.randbytes(16), TEXT, at=1.8e9, author="Ada", agent="claude", branch="main")
     entry = codec.seal(Draft(Space("example.com/shop", "t" + "0" * 32), statement), SigningKey(bytes(32)))

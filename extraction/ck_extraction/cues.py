@@ -74,7 +74,7 @@ _ENGLISH_WORD = re.compile(
 )
 _OTHER_WORD = re.compile(
     r"\b(?:der|das|und|nicht|wir|ist|für|mit|weil|niemals|ein|eine|el|los|las|que|para|porque|una|nunca|en|de|la|le|les"
-    r"|des|est|pas|nous|pour|une|jamais|dans|não|uma|che|della|het|een|niet)\b",
+    r"|des|est|pas|nous|pour|une|jamais|dans|não|uma|che|della|het|een|niet|auf|von|zu|dem|wird|keine|sobre|sur|avec)\b",
     re.I,
 )
 

@@ -16,7 +16,7 @@ from ck_models.salience import SalienceModel
 
 __all__ = ["Extraction", "Extractor", "Finding", "Passage", "closed_tasks", "mentions"]
 
-CONTEXT_SENTENCES = 40  # how much of the earlier turns is read again
+CONTEXT_SENTENCES = 20  # how much of the earlier turns is read again; more would cost as much as the new turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Extractor:
 
     def __init__(self, model: SalienceModel | None, problem: str | None = None) -> None:
         self._model = model
-        self.name = "salience-minilm" if model else "cues"
+        self.name = "salience" if model else "cues"
         self.problem = problem  # why the model is not in use
 
     @classmethod

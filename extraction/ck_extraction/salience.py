@@ -16,8 +16,7 @@ THRESHOLD = 0.5  # a sentence at least this salient starts a finding
 
 # Added to the model's log-odds. Chosen on the development split.
 ECHO_WEIGHT = 3.0
-USER_BIAS = -1.2
-AGENT_BIAS = -2.4  # where precision there reaches 0.80
+BIAS = -2.2  # where precision there, over both its projects, reaches 0.80
 
 TYPED_PROMPT_CHARS = 600  # a longer prompt is likely to hold pasted text
 FAINT = 0.1  # a sentence less likely than this neither echoes nor is echoed
@@ -79,11 +78,11 @@ def weighed(script: Sequence[Said], logits: NDArray[np.float32]) -> list[Verdict
         odds[i] += ECHO_WEIGHT * max(echoes, default=0.0)
     return [
         Verdict(
-            _sigmoid(odds[i] + (USER_BIAS if said.by_user else AGENT_BIAS)),
+            _sigmoid(odds[i] + BIAS),
             dict(zip(KINDS, np.exp(rows[i, 2:LEAD] - memory[i]).tolist(), strict=True)),
             _sigmoid(rows[i, LEAD]),
         )
-        for i, said in enumerate(script)
+        for i in range(len(script))
     ]
 
 

@@ -16,7 +16,7 @@ from ck_models.supersession import CrossEncoder
 Relation = Literal["replaces", "restates", "refines", "unsure", "unrelated"]
 
 # Probabilities, chosen on the development split (docs/models/supersession.md).
-REPLACES_FROM = 0.97
+REPLACES_FROM = 0.93
 RESTATES_FROM = 0.9
 REFINES_FROM = 0.8
 UNRELATED_FROM = 0.6

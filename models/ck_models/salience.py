@@ -8,26 +8,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
-from ck_models.runtime import WEIGHTS, ModelError, open_session
+from ck_models.pieces import END, START, pieces
+from ck_models.runtime import WEIGHTS, open_session
 
 Form = Literal["prose", "heading", "item", "row", "quote"]
 Speaker = Literal["user", "agent", "final"]  # `final` is the agent's last turn before the user speaks again
 
+SPEAKERS: tuple[Speaker, ...] = get_args(Speaker)
 KINDS = ("decision", "hard_constraint", "soft_constraint", "dead_end", "fact", "task")
 LABELS = ("noise", "maybe", *KINDS)
 LEAD = len(LABELS)  # one more output: of the sentences that state a memory, is this the one that stands alone best?
 
-WINDOW_TOKENS = 160
-SENTENCE_TOKENS = 56
+WINDOW_TOKENS = 256
+SENTENCE_TOKENS = 64
 
-_MARKS: dict[Form, str] = {"prose": "¶", "heading": "#", "item": "•", "row": "|", "quote": ">"}
-_SAME_LINE = "§"
+_SIGNS: dict[Form, str] = {"prose": "/", "heading": "#", "item": "-", "row": "|", "quote": ">"}  # each opens a line
 # Names say which project this is, not whether a sentence matters, and they cost a third of the tokens.
 _STAND_INS = (
     (re.compile(r"\bhttps?://\S+"), "link"),
@@ -53,7 +53,7 @@ class Line:
 class Window:
     first: int  # index of its first line
     ids: list[int]
-    types: list[int]  # 1 on the user's tokens
+    marks: list[int]  # each token's speaker
     spans: list[tuple[int, int]]  # each line's tokens
 
 
@@ -61,17 +61,14 @@ class Packer:
     """Lays lines out as windows of tokens."""
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
-        try:
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        except Exception as error:  # tokenizers raises plain Exception
-            raise ModelError(f"cannot load tokenizer.json: {error}") from error
+        self.pieces = pieces(folder)
+        self._names = {speaker: self.pieces.split(speaker)[0][0] for speaker in SPEAKERS}
 
     def tokens(self, line: Line) -> list[int]:
         text = line.text
         for pattern, stand_in in _STAND_INS:
             text = pattern.sub(stand_in, text)
-        mark = _MARKS[line.form] if line.opens_line else _SAME_LINE
-        ids: list[int] = self._tokenizer.encode(f"{mark} {text}", add_special_tokens=False).ids
+        ids = [token for token, _ in self.pieces.split(f"{_SIGNS[line.form]} {text}" if line.opens_line else text)]
         # The end is kept: it tells a question or a lead-in from a statement.
         return ids if len(ids) <= SENTENCE_TOKENS else ids[: SENTENCE_TOKENS - 4] + ids[-4:]
 
@@ -79,17 +76,16 @@ class Packer:
         self, lines: Sequence[Line], tokens: Sequence[list[int]], first_tokens: int = WINDOW_TOKENS
     ) -> Iterator[Window]:
         """Each line falls in exactly one window. A smaller `first_tokens` moves every later boundary."""
-        word = self._tokenizer.token_to_id
         window, room = Window(0, [], [], []), first_tokens
         for index, (line, ids) in enumerate(zip(lines, tokens, strict=True)):
             if window.ids and len(window.ids) + len(ids) + 2 > room:
                 yield window
                 window, room = Window(index, [], [], []), WINDOW_TOKENS
             if line.opens_turn or not window.ids:
-                window.ids.extend((word("[SEP]" if window.ids else "[CLS]"), word(line.speaker)))
+                window.ids.extend((END if window.ids else START, self._names[line.speaker]))
             window.spans.append((len(window.ids), len(window.ids) + len(ids)))
             window.ids.extend(ids)
-            window.types.extend([int(line.speaker == "user")] * (len(window.ids) - len(window.types)))
+            window.marks.extend([SPEAKERS.index(line.speaker)] * (len(window.ids) - len(window.marks)))
         if window.ids:
             yield window
 
@@ -107,10 +103,8 @@ class SalienceModel:
         """One row a line: `LABELS`, then `LEAD`."""
         rows = np.zeros((len(lines), LEAD + 1), dtype=np.float32)
         tokens = [self._packer.tokens(line) for line in lines]
-        # One window a run: quantisation scales by the whole batch, so a batch would make results depend on it.
         for window in self._packer.windows(lines, tokens, first_tokens):
-            feed = {"ids": np.array([window.ids], np.int64), "types": np.array([window.types], np.int64)}
-            by_token = self._session.run(None, feed | {"mask": np.ones_like(feed["ids"])})[0][0]
+            by_token = self._session.run(None, self._packer.pieces.feed(window.ids, window.marks))[0][0]
             for index, (start, end) in enumerate(window.spans, window.first):
                 rows[index] = by_token[start:end].mean(axis=0)
         return rows

@@ -2,69 +2,53 @@
 
 import itertools
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
+from ck_models.pieces import END, START, UNKNOWN, Row, pieces
 from ck_models.runtime import WEIGHTS, ModelError, open_session
 
 LABELS = ("replaces", "restates", "refines", "unrelated")  # the order of the model's outputs
 MAX_SIDE_TOKENS = 94
 MAX_SIDE_CHARS = 2000  # bounds the tokenizer's work; far more than MAX_SIDE_TOKENS can hold
 STEM_CHARS = 5
-CHECK_REVERSE_FROM = 0.5  # probability of "replaces" below which a second run could change no verdict
+CHECK_REVERSE_FROM = 0.8  # probability of "replaces" below which a second run could change no verdict
 
 # Each token is marked with how its word stands to the other text. A small model is slow to learn that by itself.
-# The marks travel in the segment ids (side + 2 * mark), which the network adds to its states.
+# The network's mark is side + 2 * this.
 ABSENT, SAME_WORD, SAME_STEM, OTHER_NUMBER, SAME_PHRASE = range(5)
-SEGMENTS = 10
-
-TOKENIZER = "supersession-tokenizer.json"
-START, END, UNKNOWN = 1, 2, 3  # token ids; 0 pads
+MARKS = 10
 
 _WORD = re.compile(r"\d+(?:\.\d+)*|[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|\S")  # camelCase comes apart
 
-Row = tuple[list[int], list[int]]  # token ids and segment ids
-
 
 class PairTokenizer:
-    def __init__(self, path: Path = WEIGHTS / TOKENIZER) -> None:
-        try:
-            self._tokenizer = Tokenizer.from_str(path.read_text(encoding="utf-8"))
-        except Exception as error:  # tokenizers raises plain Exception
-            raise ModelError(f"cannot load {path.name}: {error}") from error
+    def __init__(self, folder: Path = WEIGHTS) -> None:
+        self.pieces = pieces(folder)
 
     def row(self, older: str, newer: str) -> Row:
         texts = plain(older), plain(newer)
-        ids, segments = [START], [0]
+        ids, marks = [START], [0]
         for side, text in enumerate(texts):
-            marks = _marks_by_character(text, texts[1 - side])
-            for token, end in self._tokens(text)[:MAX_SIDE_TOKENS]:
+            by_character = _marks_by_character(text, texts[1 - side])
+            for token, end in self.pieces.split(text)[:MAX_SIDE_TOKENS]:
                 ids.append(token)
-                segments.append(side + 2 * marks.get(end - 1, ABSENT))
+                marks.append(side + 2 * by_character.get(end - 1, ABSENT))
             ids.append(END)
-            segments.append(side)
-        return ids, segments
+            marks.append(side)
+        return ids, marks
 
     def reads_whole(self, text: str) -> bool:
         """False if the model would miss part of the text: it is cut short, or has signs outside the vocabulary."""
-        tokens = [token for token, _ in self._tokens(plain(text))]
+        tokens = [token for token, _ in self.pieces.split(plain(text))]
         return len(text) <= MAX_SIDE_CHARS and 0 < len(tokens) <= MAX_SIDE_TOKENS and UNKNOWN not in tokens
-
-    def _tokens(self, text: str) -> list[tuple[int, int]]:
-        """Each token with the offset at which it ends. A text that spells a control token does not get one."""
-        encoding = self._tokenizer.encode(text)
-        return [(max(token, UNKNOWN), end) for token, (_, end) in zip(encoding.ids, encoding.offsets, strict=True)]
 
 
 def plain(text: str) -> str:
-    # Backticks and bold are typography. Lone surrogates would make the tokenizer raise.
-    text = text[:MAX_SIDE_CHARS].replace("`", "").replace("**", "").encode(errors="replace").decode()
-    return " ".join(text.split())
+    """Without backticks and bold, which are typography."""
+    return " ".join(text[:MAX_SIDE_CHARS].replace("`", "").replace("**", "").split())
 
 
 def _marks_by_character(text: str, other: str) -> dict[int, int]:
@@ -93,34 +77,24 @@ def _marks(words: list[str], other: list[str]) -> list[int]:
     return marks
 
 
-def padded(rows: Sequence[Row]) -> dict[str, NDArray[np.int64]]:
-    shape = (len(rows), max(len(ids) for ids, _ in rows))
-    inputs = {name: np.zeros(shape, np.int64) for name in ("input_ids", "attention_mask", "token_type_ids")}
-    for index, (ids, segments) in enumerate(rows):
-        inputs["input_ids"][index, : len(ids)] = ids
-        inputs["attention_mask"][index, : len(ids)] = 1
-        inputs["token_type_ids"][index, : len(ids)] = segments
-    return inputs
-
-
 class CrossEncoder:
     """Raises ModelError if the weights cannot be loaded or run. Safe to call from several threads."""
 
     def __init__(self, folder: Path = WEIGHTS) -> None:
-        self.tokenizer = PairTokenizer(folder / TOKENIZER)
+        self.tokenizer = PairTokenizer(folder)
         self._session: Any = open_session(folder / "supersession.onnx")
 
     def probabilities(self, older: str, newer: str) -> dict[str, float]:
-        """By label. Two texts that exclude each other do so in either order, so "replaces" gets the lower of both."""
+        """By label. Two texts that exclude each other do so in either order, so "replaces" gets the mean of both."""
         probabilities = self._run(older, newer)
         if probabilities["replaces"] >= CHECK_REVERSE_FROM:
-            probabilities["replaces"] = min(probabilities["replaces"], self._run(newer, older)["replaces"])
+            probabilities["replaces"] = (probabilities["replaces"] + self._run(newer, older)["replaces"]) / 2
         return probabilities
 
     def _run(self, older: str, newer: str) -> dict[str, float]:
-        # One pair a run: int8 activations are scaled per batch, so a batch would make a verdict depend on its company.
+        feed = self.tokenizer.pieces.feed(*self.tokenizer.row(older, newer))
         try:
-            logits = self._session.run(None, padded([self.tokenizer.row(older, newer)]))[0][0]
+            logits = self._session.run(None, feed)[0][0]
         except Exception as error:  # onnxruntime's errors share no base class
             raise ModelError(f"cannot run supersession.onnx: {' '.join(str(error).split())[:200]}") from error
         if logits.shape != (len(LABELS),):

@@ -19,7 +19,6 @@ from reranker_projects import SCOPES, Cache, Project
 from torch.nn import functional
 
 from ck_models.reranker import SHIPPED, Lexicon
-from ck_models.runtime import WEIGHTS
 from ck_retrieval.features import EDGE_COLUMNS, describe
 from ck_retrieval.recall import Recall
 from ck_retrieval.subgraph import RELATIONS, Search
@@ -131,12 +130,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("cache", type=Path, help="a folder for embeddings, and for the model without edges")
-    parser.add_argument("--salience", type=Path, default=WEIGHTS, help="the folder of the salience model")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     cache = Cache(arguments.cache)
-    real = real_projects(arguments.data, cache, {"train", "development"}, arguments.salience)
+    real = real_projects(arguments.data, cache, {"train", "development"})
     names, examples = examples_of(chain(real, invented_projects()), cache)
     print(dict(Counter((example.split, example.shape) for example in examples)))
     for edges, path in ((True, arguments.out), (False, arguments.cache / "no-edges.onnx")):

@@ -19,9 +19,9 @@ from ck_extraction.dialogue import Turn
 from ck_extraction.findings import findings
 from ck_extraction.passages import passages
 from ck_extraction.readers import read
-from ck_extraction.salience import Verdict, by_cues, by_model
+from ck_extraction.salience import Verdict, by_model
 from ck_extraction.script import Said, script_of
-from ck_models.runtime import WEIGHTS, ModelError
+from ck_models.runtime import WEIGHTS
 from ck_models.salience import SalienceModel
 from ck_retrieval.corpus import Item
 
@@ -50,12 +50,12 @@ class Group:
     memories: list[Memory]
 
 
-def real_projects(data: Path, cache: Cache, splits: set[str], salience: Path = WEIGHTS) -> Iterator[Project]:
-    judge = _Judge(cache, salience)
+def real_projects(data: Path, cache: Cache, splits: set[str]) -> Iterator[Project]:
+    salience = _Salience(cache)
     groups = [*_transcripts(data), *_loose_turns(data)]
     for place, group in enumerate(groups):
         if group.split in splits:
-            yield _captured(group, judge, cache)
+            yield _captured(group, salience, cache)
             if place % IMPORTED_EVERY == 1 and group.split != "test":
                 yield _imported(group)
 
@@ -81,7 +81,7 @@ def _transcripts(data: Path) -> Iterator[Group]:
 def _loose_turns(data: Path) -> Iterator[Group]:
     """These turns come without times, so each conversation is given a day of its own."""
     turns = rows(data / "unlabelled-turns.jsonl")
-    listed = rows(OURS / "memories.jsonl")
+    listed = rows(OURS / "first" / "memories.jsonl")
     replaced = {memory["replaces"] for memory in listed}
     memories = defaultdict(list)
     for place, row in enumerate(listed):
@@ -111,23 +111,16 @@ def _grouped(
         yield Group(f"{name}-{place}", split, members, [memory for one in members for memory in memories[one]])
 
 
-class _Judge:
-    """The salience model, or its cues when it has no weights."""
+class _Salience:
+    """The shipped model, with its verdicts cached."""
 
-    def __init__(self, cache: Cache, weights: Path) -> None:
-        self._cache = cache
-        try:
-            self._model: SalienceModel | None = SalienceModel.load(weights)
-        except ModelError:
-            self._model = None
-        self._version = hashlib.sha256(b"".join(p.read_bytes() for p in sorted(weights.glob("salience*")))).hexdigest()
+    def __init__(self, cache: Cache) -> None:
+        self._cache, self._model = cache, SalienceModel.load()
+        self._version = hashlib.sha256((WEIGHTS / "salience.onnx").read_bytes()).hexdigest()
 
     def verdicts(self, script: list[Said], noise: float) -> list[Verdict]:
-        if (model := self._model) is None:
-            return by_cues(script)
-        verdicts = self._cache.once(
-            self._version + repr([said.line for said in script]), lambda: by_model(script, model)
-        )
+        key = self._version + repr([said.line for said in script])
+        verdicts = self._cache.once(key, lambda: by_model(script, self._model))
         if not noise:
             return verdicts
         chances = np.clip([verdict.salience for verdict in verdicts], 1e-4, 0.98)
@@ -135,13 +128,13 @@ class _Judge:
         return [replace(v, salience=float(1 / (1 + np.exp(-x)))) for v, x in zip(verdicts, odds, strict=True)]
 
 
-def _captured(group: Group, judge: _Judge, cache: Cache) -> Project:
+def _captured(group: Group, salience: _Salience, cache: Cache) -> Project:
     chance = random.Random(group.name)
     people = chance.sample(NAMES, 3)
     items: dict[tuple[str, bool], Item] = {}  # the same text is one thought, or one passage
     for conversation, turns in group.conversations.items():
         script, author = script_of(turns), chance.choice(people)
-        verdicts = judge.verdicts(script, SALIENCE_NOISE if group.split == "train" else 0.0)
+        verdicts = salience.verdicts(script, SALIENCE_NOISE if group.split == "train" else 0.0)
         holding = {}
         for passage in passages(script, verdicts):
             turn = passage.turn

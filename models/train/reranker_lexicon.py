@@ -7,18 +7,18 @@ components kept, as in Model2Vec (Tulkens and van Dongen, 2024).
 from collections import defaultdict
 
 import numpy as np
+from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from ck_models.encoder import Encoder
+from ck_models.encoder import DEFAULT, TOKENIZER_FILE, Encoder
 from ck_models.reranker import LEXICON
-from ck_models.runtime import WEIGHTS
 from ck_retrieval.terms import STOP_WORDS, tokens
 
 COMPONENTS = 96
 
 
 def main() -> None:
-    vocabulary = Tokenizer.from_file(str(WEIGHTS / "tokenizer.json")).get_vocab()
+    vocabulary = Tokenizer.from_file(hf_hub_download(DEFAULT, TOKENIZER_FILE)).get_vocab()
     words = sorted(w for w in vocabulary if w.isascii() and w.isalpha() and len(w) > 1 and w not in STOP_WORDS)
     by_stem = defaultdict(list)
     for word, vector in zip(words, Encoder.load().embed(words), strict=True):

@@ -15,7 +15,6 @@ from reranker_invented import invented_projects
 from reranker_projects import SCOPES, Cache, Project, Query
 
 from ck_models.reranker import SHIPPED, Reranker
-from ck_models.runtime import WEIGHTS
 from ck_retrieval.corpus import Item
 from ck_retrieval.recall import Recall
 from ck_retrieval.subgraph import Search
@@ -91,15 +90,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("cache", type=Path, help="the folder that training was given")
     parser.add_argument("--test", action="store_true", help="measure on the test sets, not on development")
-    parser.add_argument("--salience", type=Path, default=WEIGHTS, help="the folder of the salience model")
     parser.add_argument("--model", type=Path, default=SHIPPED)
     arguments = parser.parse_args()
     split = "test" if arguments.test else "development"
     cache, model = Cache(arguments.cache), Reranker(arguments.model)
     rerankers = {"no reranker": None, "no edges": Reranker(arguments.cache / "no-edges.onnx"), "graph network": model}
-    projects = list(real_projects(arguments.data, cache, {split}, arguments.salience))
+    projects = list(real_projects(arguments.data, cache, {split}))
     projects += locomo(arguments.data / "locomo") if arguments.test else invented_projects()
-    other = next(real_projects(arguments.data, cache, {"train"}, arguments.salience))
+    other = next(real_projects(arguments.data, cache, {"train"}))
     totals: dict[str, Tally] = defaultdict(lambda: defaultdict(list))
     for project in projects:
         with tempfile.TemporaryDirectory() as folder:

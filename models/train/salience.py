@@ -1,206 +1,171 @@
-"""Trains the salience model: `python models/train/salience.py DATA`. The card is docs/models/salience.md."""
+"""Trains the salience model: `python models/train/salience.py DATA`. See docs/models/salience.md."""
 
-import argparse
 import random
-import time
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
+from itertools import pairwise
 
-import numpy as np
 import torch
-from export import export_int8
-from salience_data import Mark, loose_turns, plain, synthetic, transcripts
+from deberta import Body, Weights, base_weights
+from fitting import DEVICE, SEED, averaged, batched, export_int8, fit, inputs, options
+from salience_data import LABELLERS, Conversation, Label, training_set
+from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModel
 
-from ck_models.runtime import WEIGHTS
-from ck_models.salience import KINDS, LABELS, LEAD, WINDOW_TOKENS, Line, Packer, Window
+from ck_models.salience import KINDS, LABELS, LEAD, SPEAKERS, WINDOW_TOKENS, Line, Packer, Window
 
-BASE = "sentence-transformers/all-MiniLM-L6-v2"
-SEED = 7
-EPOCHS = 2  # and then a short one, to cool down
-COOL_DOWN_LOOSE = 6  # the cool-down reads one in this many of the loose conversations
-PLAIN_REPEATS = 2
-BATCH_TOKENS = 1500
-PEAK_RATE = 2e-4  # of the top layer
-LAYER_DECAY = 0.85
-FROZEN_LAYERS = 1
-WARM_UP_STEPS = 76
-LATE_RATE = 0.53  # share of the peak rate at which the cool-down starts
-EMPTY_WINDOWS = {"transcripts": 0.8, "loose": 0.3, "invented": 1.0}  # share of windows without a memory, per epoch
+LAYERS = 12
+EPOCHS = 3
+RUNS = 3
+BATCH_WINDOWS = 16
+RATE = 1.5e-4
 SPLICED = 0.06  # share of real sentences of users that an invented one is put after
-SHORT_SENTENCES = 2  # a conversation this short is one window
+ALONE = 0.4  # share of exchanges, and of invented prompts that are noise, that are also shown cut short
+DISGUISED = 0.5  # share of windows whose topic words are swapped for others
+TOPICS = (
+    "agent agents attribution bead checkpoint checkpoints Claude condensation condensed entire Entire eval evals "
+    "Gemini grader hook hooks metadata orphan phase prompt provider rewind session sessions shadow strategy target "
+    "telemetry trailer transcript transcripts"
+)
+LEAD_WEIGHT = 0.3
 WEIGHT = {"noise": 1.0, "maybe": 0.6} | dict.fromkeys(KINDS, 1.5)
-
-Labelled = list[tuple[Line, Mark]]
-
-
-class Tagger(torch.nn.Module):
-    """Logits for each token. A sentence's are the mean over its tokens."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.encoder = AutoModel.from_pretrained(
-            BASE, add_pooling_layer=False, attn_implementation="eager", attention_probs_dropout_prob=0.0
-        )
-        self.head = torch.nn.Linear(self.encoder.config.hidden_size, LEAD + 1)
-        # The loose turns were labelled more strictly than the rest. Row 1 takes up the difference, and does not ship.
-        self.offsets = torch.nn.Embedding(2, LEAD + 1, padding_idx=0)
-        torch.nn.init.zeros_(self.offsets.weight)
-
-    def forward(self, ids: torch.Tensor, types: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        hidden = self.encoder.embeddings(input_ids=ids, token_type_ids=types)
-        bias = (mask[:, None, None, :].float() - 1) * 1e4
-        for layer in self.encoder.encoder.layer:
-            hidden = layer(hidden, bias)
-        return self.head(hidden)
 
 
 @dataclass(frozen=True)
-class Example:
-    window: Window
-    labels: list[str]
-    leads: list[bool | None]
-    source: str
+class Labelled:
+    line: Line
+    tokens: list[int]
+    labels: list[Label]  # one from each labeller who read it
+
+    @property
+    def invented(self) -> bool:
+        return self.labels[0].labeller == "invented"
 
 
-def examples(labelled: Labelled, packer: Packer, rng: random.Random, source: str) -> list[Example]:
-    """The windows of one conversation. Their boundaries fall elsewhere each time."""
-    lines = [line for line, _ in labelled]
-    first_tokens = rng.randint(16, WINDOW_TOKENS) if len(lines) > SHORT_SENTENCES else WINDOW_TOKENS
-    chosen = []
-    for window in packer.windows(lines, [packer.tokens(line) for line in lines], first_tokens):
-        marks = [mark for _, mark in labelled[window.first : window.first + len(window.spans)]]
-        if any(mark.label in KINDS for mark in marks) or rng.random() < EMPTY_WINDOWS[source]:
-            chosen.append(Example(window, [mark.label for mark in marks], [mark.lead for mark in marks], source))
-    return chosen
+Example = tuple[Window, Sequence[Labelled]]
 
 
-def epoch_of(sources: dict[str, list[Labelled]], packer: Packer, rng: random.Random) -> list[Example]:
-    """Invented sentences of users are also shown alone and amid real talk, so that no rule depends on its setting."""
-    invented = [(line, mark) for labelled in sources["invented"] for line, mark in labelled]
-    prompts = [(replace(line, opens_turn=True, opens_line=True), m) for line, m in invented if line.speaker == "user"]
-    replies = [(line, m) for line, m in invented if line.speaker == "final" and line.opens_turn and m.label == "noise"]
-    epoch = []
+class Network(nn.Module):
+    """Logits for each token. A sentence's are the mean over its tokens."""
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.body = Body(weights, LAYERS, len(SPEAKERS), WINDOW_TOKENS)
+        self.head = nn.Linear(self.body.width, LEAD + 1)
+        # Labellers differ in strictness. Each one's row takes up the difference from the first, and does not ship.
+        self.offsets = nn.Embedding.from_pretrained(torch.zeros(len(LABELLERS), LEAD + 1), freeze=False, padding_idx=0)
+
+    def forward(self, vectors: Tensor, marks: Tensor, padding: Tensor | None = None) -> Tensor:
+        logits: Tensor = self.head(self.body(vectors, marks, padding))
+        return logits
+
+    def sentences(self, windows: Sequence[Window]) -> Tensor:
+        by_token = self(*inputs([(window.ids, window.marks) for window in windows])).float()
+        sums = functional.pad(by_token.cumsum(1), (0, 0, 1, 0))
+        spans = [(row, *span) for row, window in enumerate(windows) for span in window.spans]
+        rows, starts, ends = torch.tensor(spans, device=DEVICE).T
+        return (sums[rows, ends] - sums[rows, starts]) / (ends - starts)[:, None]
+
+
+def examples(run: Sequence[Labelled], packer: Packer, first_tokens: int = WINDOW_TOKENS) -> Iterator[Example]:
+    for window in packer.windows([one.line for one in run], [one.tokens for one in run], first_tokens):
+        yield window, run[window.first : window.first + len(window.spans)]
+
+
+def epoch_of(runs: Sequence[Sequence[Labelled]], packer: Packer, rng: random.Random) -> list[Example]:
+    """Windows fall elsewhere each time. Sentences are also shown in short exchanges, and a user's invented ones amid
+    real talk, so that no rule depends on its setting."""
+
+    def placed(one: Labelled, opens_turn: bool) -> Labelled:
+        line = replace(one.line, opens_turn=opens_turn, opens_line=opens_turn or rng.random() < 0.5)
+        return Labelled(line, packer.tokens(line), one.labels)
+
+    users = [one for run in runs for one in run if one.line.speaker == "user"]
+    prompts = [one for one in users if one.invented and one.labels[0].name != "maybe"]
+    replies = [one for run in runs for one in run if one.line.speaker == "final" and one.line.form == "prose"]
+    epoch: list[Example] = []
     for prompt in prompts:
-        epoch += examples([prompt, *rng.sample(replies, rng.randint(0, 1))], packer, rng, "invented")
-    for source, conversations in sources.items():
-        for labelled in conversations:
-            mixed = []
-            for line, mark in labelled:
-                mixed.append((line, mark))
-                if source != "invented" and line.speaker == "user" and rng.random() < SPLICED:
-                    extra, its_mark = rng.choice(prompts)
-                    mixed.append((replace(extra, opens_turn=False, opens_line=rng.random() < 0.5), its_mark))
-            epoch += examples(mixed, packer, rng, source)
+        if rng.random() < (1 if prompt.labels[0].name in KINDS else ALONE):
+            epoch += examples([placed(prompt, True), *(placed(r, True) for r in rng.sample(replies, 1))], packer)
+    for run in runs:
+        turns = [at for at, one in enumerate(run) if one.line.opens_turn and one.line.speaker == "user"]
+        for start, end in pairwise([*turns, len(run)]):
+            if end - start > 1 and rng.random() < ALONE:
+                at = rng.randrange(start + 1, end)
+                epoch += examples([run[start], placed(run[at], True), *run[at + 1 : end][: rng.randint(0, 3)]], packer)
+    for run in runs:
+        mixed = []
+        for one in run:
+            mixed.append(one)
+            if not one.invented and one.line.speaker == "user" and rng.random() < SPLICED:
+                mixed.append(placed(rng.choice(prompts), False))
+        epoch += examples(mixed, packer, rng.randint(16, WINDOW_TOKENS))
+    rng.shuffle(epoch)
     return epoch
 
 
-def batches(epoch: list[Example], rng: random.Random) -> list[list[Example]]:
-    rng.shuffle(epoch)
-    grouped: list[list[Example]] = [[]]
-    for example in sorted(epoch, key=lambda example: len(example.window.ids)):
-        if (len(grouped[-1]) + 1) * len(example.window.ids) > BATCH_TOKENS:
-            grouped.append([])
-        grouped[-1].append(example)
-    rng.shuffle(grouped)
-    return grouped
+class Disguise:
+    """The real conversations come from two projects. Their nouns must not be what marks a memory."""
+
+    def __init__(self, runs: Sequence[Sequence[Labelled]], packer: Packer) -> None:
+        nouns: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
+        for one in (one for run in runs for one in run):
+            for noun in re.findall(r"\b(?:the|a|each) ([a-z]{4,})\b", one.line.text):
+                if len(tokens := packer.pieces.split(noun)) == 1:
+                    nouns[one.invented][tokens[0][0]] += 1
+        invented, real = nouns[True], nouns[False]
+        self._topics = {tokens[0][0] for tokens in map(packer.pieces.split, TOPICS.split()) if len(tokens) == 1}
+        self._others = sorted(noun for noun, count in invented.items() if count > 1 and not real[noun])
+
+    def __call__(self, example: Example, rng: random.Random) -> Example:
+        window, run = example
+        if rng.random() >= DISGUISED:
+            return example
+        swaps = {noun: rng.choice(self._others) for noun in sorted(self._topics.intersection(window.ids))}
+        return replace(window, ids=[swaps.get(token, token) for token in window.ids]), run
 
 
-def tensors(batch: list[Example]) -> dict[str, torch.Tensor]:
-    def padded(rows: list[list[int]]) -> torch.Tensor:
-        return torch.nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
-
-    ids = padded([example.window.ids for example in batch])
-    return {"ids": ids, "types": padded([example.window.types for example in batch]), "mask": (ids > 0).long()}
-
-
-def loss_of(model: Tagger, batch: list[Example]) -> torch.Tensor:
-    offsets = model.offsets(torch.tensor([int(example.source == "loose") for example in batch]))
-    by_token = model(**tensors(batch)) + offsets[:, None]
-    logits = torch.stack([row[a:b].mean(0) for row, e in zip(by_token, batch, strict=True) for a, b in e.window.spans])
-    labels = torch.tensor([LABELS.index(label) for example in batch for label in example.labels])
+def loss_of(network: Network, batch: Sequence[Example]) -> Tensor:
+    sentences = [one for _, run in batch for one in run]
+    rows = [
+        (at, LABELLERS.index(label.labeller), LABELS.index(label.name), -1 if label.lead is None else label.lead)
+        for at, one in enumerate(sentences)
+        for label in one.labels
+    ]
+    weights = [WEIGHT[label.name] / len(one.labels) for one in sentences for label in one.labels]
+    at, labellers, names, leads = torch.tensor(rows, device=DEVICE).T
+    logits = network.sentences([window for window, _ in batch])[at] + 10 * network.offsets(labellers)
     logs = logits[:, :LEAD].log_softmax(1)
     # Whether it is a memory matters more than which kind, so that question is also asked by itself.
     coarse = torch.cat([logs[:, :2], logs[:, 2:].logsumexp(1, keepdim=True)], 1)
-    each = functional.nll_loss(logs, labels, reduction="none")
-    each = each + functional.nll_loss(coarse, labels.clamp(max=2), reduction="none")
-    loss = (each * torch.tensor([WEIGHT[label] for label in LABELS])[labels]).sum() / 2
-    leads = [lead for example in batch for lead in example.leads]
-    if known := [i for i, lead in enumerate(leads) if lead is not None]:
-        wanted = torch.tensor([float(bool(leads[i])) for i in known])
-        loss = loss + 0.3 * functional.binary_cross_entropy_with_logits(logits[known, LEAD], wanted, reduction="sum")
-    return loss / len(labels)
+    each = functional.nll_loss(logs, names, reduction="none")
+    each = (each + functional.nll_loss(coarse, names.clamp(max=2), reduction="none")) / 2
+    lead = functional.binary_cross_entropy_with_logits(logits[:, LEAD], leads.clamp(min=0).float(), reduction="none")
+    # Not a mean over sentences, which would weigh a prompt that stands alone as much as a whole window.
+    return ((each + LEAD_WEIGHT * lead * (leads >= 0)) * torch.tensor(weights, device=DEVICE)).sum() / (
+        8 * BATCH_WINDOWS
+    )
 
 
-def optimiser_for(model: Tagger) -> torch.optim.Optimizer:
-    model.encoder.embeddings.requires_grad_(False)
-    layers = model.encoder.encoder.layer
-    layers[:FROZEN_LAYERS].requires_grad_(False)
-    groups = [
-        {"params": model.head.parameters(), "lr": 10 * PEAK_RATE},
-        {"params": model.offsets.parameters(), "lr": 100 * PEAK_RATE},
+def trained(weights: Weights, conversations: Sequence[Conversation], seed: int) -> Network:
+    torch.manual_seed(SEED)  # every run starts from the same head
+    rng, packer, network = random.Random(seed), Packer(), Network(weights)
+    torch.manual_seed(seed)
+    runs = [
+        [Labelled(said.line, packer.tokens(said.line), labels) for said, labels in zip(c.script, c.labels, strict=True)]
+        for c in conversations
     ]
-    for depth, layer in enumerate(reversed(layers[FROZEN_LAYERS:])):
-        groups.append({"params": layer.parameters(), "lr": PEAK_RATE * LAYER_DECAY**depth})
-    return torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds conversations/ and unlabelled-turns.jsonl")
-    parser.add_argument("--out", type=Path, default=WEIGHTS / "salience.onnx")
-    parser.add_argument("--epochs", type=int, default=EPOCHS)
-    parser.add_argument("--checkpoint", type=Path, help="stop after each epoch, and go on from this file")
-    arguments = parser.parse_args()
-
-    torch.manual_seed(SEED)
-    rng, packer, model = random.Random(SEED), Packer(), Tagger()
-    read = {
-        "transcripts": transcripts(arguments.data, "train"),
-        "loose": loose_turns(arguments.data),
-        "invented": synthetic("train"),
-    }
-    sources = {name: [[(said.line, mark) for said, mark in c.labelled()] for c in some] for name, some in read.items()}
-    epochs = [batches(epoch_of(sources, packer, rng), rng) for _ in range(arguments.epochs)]
-    steps = sum(map(len, epochs))
-    sources["loose"] = sources["loose"][::COOL_DOWN_LOOSE]
-    sources["invented"] += [[(said.line, mark)] for said, mark in plain().labelled()] * PLAIN_REPEATS
-    epochs.append(batches(epoch_of(sources, packer, rng), rng))
-    optimiser = optimiser_for(model)
-    knots = [-1, WARM_UP_STEPS, steps, steps + len(epochs[-1])], [0, 1, LATE_RATE, 0]
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: float(np.interp(step, *knots)))
-    parts, done = {"model": model, "optimiser": optimiser, "schedule": schedule}, 0
-    if arguments.checkpoint and arguments.checkpoint.exists():
-        saved = torch.load(arguments.checkpoint)
-        done = saved["done"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-
-    for number, epoch in enumerate(epochs[done:], done + 1):
-        torch.manual_seed(SEED + number)
-        model.train()
-        began, total = time.monotonic(), 0.0
-        for step, batch in enumerate(epoch, 1):
-            loss = loss_of(model, batch)
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
-            total += loss.item()
-            if step % 25 == 0:
-                seconds = time.monotonic() - began
-                print(
-                    f"epoch {number}, step {step} of {len(epoch)}: loss {total / step:.3f}, {seconds:.0f} s", flush=True
-                )
-        if arguments.checkpoint:
-            torch.save(
-                {name: part.state_dict() for name, part in parts.items()} | {"done": number}, arguments.checkpoint
-            )
-            break
-    export_int8(model, tensors(epochs[0][0]), {"logits": {0: "batch", 1: "tokens"}}, arguments.out)
+    disguise = Disguise(runs, packer)
+    epochs = [disguise(example, rng) for _ in range(EPOCHS) for example in epoch_of(runs, packer, rng)]
+    batches = list(batched(epochs, BATCH_WINDOWS, lambda example: len(example[0].ids), rng))
+    fit(network, network.body, (partial(loss_of, network, batch) for batch in batches), len(batches), RATE)
+    return network
 
 
 if __name__ == "__main__":
-    main()
+    given = options(__doc__, "salience.onnx")
+    weights, conversations = base_weights(given.base), training_set(given.data)
+    export_int8(averaged([trained(weights, conversations, SEED + run) for run in range(RUNS)]), given.out)

@@ -23,6 +23,7 @@ PAIRS = Path(__file__).parent / "pairs"
 PROJECTS = ("entire", "agentv")  # the third project is kept unseen, for scoring capture as a whole
 NEIGHBOURS = 5  # as many as the daemon compares
 SAME_POINT_FROM_COSINE = 0.45
+ROWS_AT_ONCE = 500  # the whole table of cosines would take 12 GB
 
 # A label is the set of relations that are right. It has several where the data cannot tell them apart.
 Label = frozenset[str]
@@ -92,13 +93,16 @@ def written_pairs(split: str) -> list[Pair]:
     return [pair for family in read_families(split) for pair in family_pairs(family)]
 
 
-def nearest(texts: Sequence[str], groups: Sequence[object]) -> Iterator[tuple[int, int, float]]:
+def nearest(texts: Sequence[str], groups: Sequence[int]) -> Iterator[tuple[int, int, float]]:
     """(neighbour, text, cosine) by position: each text's nearest neighbours outside its own group."""
     vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True).fit_transform(texts)
-    for index, cosines in enumerate((vectors @ vectors.T).toarray()):
-        others = (int(other) for other in np.argsort(-cosines, kind="stable") if groups[other] != groups[index])
-        for _, other in zip(range(NEIGHBOURS), others, strict=False):
-            yield other, index, float(cosines[other])
+    columns, group_of = vectors.T.tocsr(), np.array(groups)
+    for start in range(0, len(texts), ROWS_AT_ONCE):
+        for index, cosines in enumerate((vectors[start : start + ROWS_AT_ONCE] @ columns).toarray(), start):
+            cosines[group_of == group_of[index]] = -1
+            close = np.flatnonzero(cosines >= np.partition(cosines, -NEIGHBOURS)[-NEIGHBOURS])
+            for other in close[np.argsort(-cosines[close], kind="stable")[:NEIGHBOURS]]:
+                yield int(other), index, float(cosines[other])
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:

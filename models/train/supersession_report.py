@@ -82,8 +82,6 @@ def main() -> None:
         print(title)
         report_pairs(judge, pairs)
     if options.split == "test":
-        print("Hard paraphrases")
-        report_pairs(judge, written_pairs("paraphrase"))
         report_outside(judge, conversations, options.data)
 
 

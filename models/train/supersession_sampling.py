@@ -56,11 +56,6 @@ class Sampler:
         self._real = [p for p in conversations.pairs("train") if len(p.older + p.newer) <= REAL_UP_TO_CHARS]
         self._real_texts = [text for text in conversations.sentences("train") if len(text) <= EDITED_UP_TO_CHARS]
 
-    def texts(self) -> list[str]:
-        """What the vocabulary must spell well."""
-        tools = [tool for role in self._tables["roles"] for tool in role["tools"].split(", ")]
-        return self._texts + self._real_texts + tools
-
     def draw(self) -> Pair:
         pick = self._random.choice
         shares = [

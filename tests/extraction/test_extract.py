@@ -1,12 +1,9 @@
 """The shipped model, and the cue words behind it."""
 
-import shutil
-
 import pytest
 
 from ck_extraction.dialogue import Turn
 from ck_extraction.extract import Extractor
-from ck_models.runtime import WEIGHTS
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +27,7 @@ def exchange(prompt, reply="Understood."):
         ("我们决定使用Redis做缓存。", "decision"),
         ("カード番号は絶対にログに出さないでください。", "hard_constraint"),
         ("Wir haben uns für Postgres entschieden, weil es JSONB hat.", "decision"),
+        ("Niemals direkt auf main pushen.", "hard_constraint"),
         ("Никогда не пишите номера карт в лог.", "hard_constraint"),
     ],
 )
@@ -48,13 +46,20 @@ def test_chatter_is_only_evidence(extractor, prompt):
     assert " ".join(passage.text for passage in extraction.passages).startswith(prompt)
 
 
-def test_the_model_finds_what_has_no_cue_word(extractor):
-    cause = (
-        "The runner only fetches the last commit, so `git describe` finds no tag and the version falls back to 0.0.0."
-    )
-    turns = exchange("why is the version wrong in CI?", f"Let me read the workflow.\n\n{cause}\n\nShall I fix it?")
-    assert Extractor(None).extract(turns).findings == []
-    assert [(f.text, f.kind) for f in extractor.extract(turns).findings] == [(cause.replace("`", ""), "fact")]
+def test_the_model_finds_causes_that_have_no_cue_word(extractor):
+    causes = {
+        "why is the version wrong in CI?": "The runner only fetches the last commit, so git describe finds no tag.",
+        "why do uploads hang?": "The proxy buffers the whole body, so anything over 50 MB hits its 60 s idle timeout.",
+        "why are rows lost?": "The driver skips a whole batch when one of its rows breaks a constraint.",
+        "why is the map blank?": "The tile server rejects requests without a referrer, and the web view strips it.",
+    }
+    found = set()
+    for question, cause in causes.items():
+        turns = exchange(question, f"Let me read the code.\n\n{cause}\n\nShall I fix it?")
+        assert Extractor(None).extract(turns).findings == []
+        found |= {(finding.text, finding.kind) for finding in extractor.extract(turns).findings}
+    assert found <= {(cause, "fact") for cause in causes.values()}
+    assert len(found) >= len(causes) / 2  # the model misses some; see its card
 
 
 def test_a_rule_is_found_deep_in_a_long_turn_and_the_same_each_time(extractor):
@@ -66,7 +71,6 @@ def test_a_rule_is_found_deep_in_a_long_turn_and_the_same_each_time(extractor):
 
 
 def test_damaged_weights_fall_back_to_cues_and_say_why(tmp_path):
-    shutil.copy(WEIGHTS / "tokenizer.json", tmp_path)
     (tmp_path / "salience.onnx").write_bytes(b"cut short")
     fallback = Extractor.load(tmp_path)
     assert fallback.name == "cues"

@@ -4,7 +4,6 @@ import pytest
 
 from ck_extraction.supersession import Judge, Verdict, lexical_verdict
 from ck_models.runtime import WEIGHTS
-from ck_models.supersession import TOKENIZER
 
 CHANGES = [
     ("Sessions live in Postgres.", "We keep sessions in Redis."),
@@ -31,6 +30,12 @@ def judge():
     judge = Judge.load()
     assert (judge.name, judge.problem) == ("cross-encoder", None)
     return judge
+
+
+def link_weights(folder, but):
+    for path in WEIGHTS.iterdir():
+        if path.name != but:
+            (folder / path.name).symlink_to(path)
 
 
 def relation(judge, older, newer):
@@ -87,19 +92,20 @@ def test_odd_text_hides_nothing(judge, odd):
     assert judge.problem is None
 
 
-@pytest.mark.parametrize("weights", [None, b"not a model"])
-def test_without_its_model_the_judge_says_why_and_replaces_nothing(tmp_path, weights):
-    shutil.copy(WEIGHTS / TOKENIZER, tmp_path)
-    if weights:
-        (tmp_path / "supersession.onnx").write_bytes(weights)
+@pytest.mark.parametrize("content", [None, b"", b"not a model"])
+@pytest.mark.parametrize("name", ["supersession.onnx", "pieces.json", "pieces.npy"])
+def test_without_its_model_the_judge_says_why_and_replaces_nothing(tmp_path, name, content):
+    link_weights(tmp_path, but=name)
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
     judge = Judge.load(tmp_path)
     assert judge.name == "lexical"
-    assert "supersession.onnx" in judge.problem
+    assert name in judge.problem
     assert {verdict.relation for verdict in judge.compare(CHANGES + BOTH_TRUE)} == {"unsure", "unrelated"}
 
 
 def test_a_model_that_fails_to_run_gives_way_to_the_lexical_judge(tmp_path):
-    shutil.copy(WEIGHTS / TOKENIZER, tmp_path)
+    link_weights(tmp_path, but="supersession.onnx")
     shutil.copy(WEIGHTS / "salience.onnx", tmp_path / "supersession.onnx")
     judge = Judge.load(tmp_path)
     assert judge.compare(CHANGES) == [lexical_verdict(*pair) for pair in CHANGES]

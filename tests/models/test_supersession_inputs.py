@@ -1,15 +1,14 @@
 from pathlib import Path
 
+from ck_models.pieces import END
 from ck_models.runtime import WEIGHTS
 from ck_models.supersession import (
     ABSENT,
-    END,
     MAX_SIDE_TOKENS,
     OTHER_NUMBER,
     SAME_PHRASE,
     SAME_STEM,
     SAME_WORD,
-    TOKENIZER,
     PairTokenizer,
 )
 
@@ -37,15 +36,15 @@ def test_a_text_cannot_spell_the_separator():
     assert ids.count(END) == 2
 
 
-def test_the_weights_fit_their_share_of_the_wheel():
-    assert sum((WEIGHTS / name).stat().st_size for name in ("supersession.onnx", TOKENIZER)) <= 33_000_000
+def test_all_the_weights_fit_their_share_of_the_wheel():
+    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 60_000_000
 
 
 def test_no_sentence_is_in_two_splits():
     splits = [
         {line.lstrip("=+>!~ ").casefold() for path in folder.glob("*.txt") for line in path.read_text().splitlines()}
         - {""}
-        for folder in (PAIRS / "train", PAIRS / "development", PAIRS / "test", PAIRS / "paraphrase")
+        for folder in (PAIRS / "train", PAIRS / "development", PAIRS / "test")
     ]
     assert all(splits)
     assert len(set().union(*splits)) == sum(map(len, splits))
