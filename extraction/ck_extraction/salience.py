@@ -16,7 +16,7 @@ THRESHOLD = 0.5  # a sentence at least this salient starts a finding
 
 # Added to the model's log-odds. Chosen on the development split.
 ECHO_WEIGHT = 3.0
-BIAS = -2.2  # where precision there, over both its projects, reaches 0.80
+BIAS = -2.2  # where precision there, over both its projects, is about 0.80
 
 TYPED_PROMPT_CHARS = 600  # a longer prompt is likely to hold pasted text
 FAINT = 0.1  # a sentence less likely than this neither echoes nor is echoed
