@@ -39,8 +39,8 @@ class Network(nn.Module):
         return logits
 
 
-def batches(sampler: Sampler, seed: int) -> Iterator[Batch]:
-    rng, tokenizer = random.Random(seed), PairTokenizer()
+def batches(sampler: Sampler) -> Iterator[Batch]:
+    rng, tokenizer = random.Random(SEED), PairTokenizer()
     for _ in range(STEPS // SORTED_BATCHES):
         pairs = [sampler.draw() for _ in range(BATCH_PAIRS * SORTED_BATCHES)]
         rows = [(tokenizer.row(pair.older, pair.newer), pair) for pair in pairs]
@@ -54,13 +54,13 @@ def loss_of(network: Network, batch: Batch) -> Tensor:
     return -(1 - SMOOTHING) * logs.masked_fill(wrong, -torch.inf).logsumexp(-1).mean() - SMOOTHING * logs.mean()
 
 
-def trained(weights: Weights, conversations: Conversations, seed: int) -> Network:
-    torch.manual_seed(seed)
-    network, stream = Network(weights), batches(Sampler(conversations, seed), seed)
-    fit(network, network.body, (partial(loss_of, network, batch) for batch in stream), STEPS, RATE)
+def trained(weights: Weights, sampler: Sampler) -> Network:
+    torch.manual_seed(SEED)
+    network = Network(weights)
+    fit(network, network.body, (partial(loss_of, network, batch) for batch in batches(sampler)), STEPS, RATE)
     return network
 
 
 if __name__ == "__main__":
     given = options(__doc__, "supersession.onnx")
-    export_int8(trained(base_weights(given.base), Conversations(given.data), SEED), given.out)
+    export_int8(trained(base_weights(given.base), Sampler(Conversations(given.data), SEED)), given.out)
