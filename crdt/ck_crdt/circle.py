@@ -2,15 +2,18 @@
 
 A team is rooted in its founding. `me` has no founder: pairing admits in both directions, and each device roots the
 circle in itself. `removals` decides which removals count, and `roster` what stands under them.
+
+Demotions change ranks and who is active, but never which entries a space holds: who was validly admitted, who is one
+person and how far a tombstone reaches are worked out without them. A node that knows no demotions holds the same sets.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from ck_crdt.entries import LOCAL, ME, Entry
-from ck_crdt.members import Admission, Founding, Profile, Purge, Rank, Removal, team_id
+from ck_crdt.members import Admission, Demotion, Founding, Profile, Purge, Rank, Removal, team_id
 from ck_crdt.removals import settle
 from ck_crdt.roster import Charter, Roster
 
@@ -24,6 +27,7 @@ class Member:
     person: str
     owner: bytes  # names the person: equal for all of one person's devices, and may change when one is added
     rank: Rank
+    highest: Rank  # its rank but for demotions
     certificate: bytes
     active: bool
     revoked: bool
@@ -40,6 +44,10 @@ class Circle:
     standing: Mapping[bytes, tuple[bytes, ...]] = field(default_factory=dict)  # by author: the entries that count
     purged: Mapping[bytes, float] = field(default_factory=dict)  # by node: hidden from this time on
 
+    @property
+    def is_personal(self) -> bool:
+        return self.audience in (LOCAL, ME)
+
     def is_active(self, node: bytes) -> bool:
         return node in self.members and self.members[node].active
 
@@ -51,9 +59,12 @@ class Circle:
 
     def reaches(self, signer: bytes, author: bytes) -> bool:
         """Whether a tombstone of `signer` removes entries of `author`."""
-        if self.audience in (LOCAL, ME) or self.same_person(signer, author):
+        if self.is_personal or self.same_person(signer, author):
             return True
-        return signer in self.members and self.members[signer].rank >= Rank.ADMIN
+        return signer in self.members and self.members[signer].highest >= Rank.ADMIN
+
+    def is_demoted(self, node: bytes) -> bool:
+        return node in self.members and self.members[node].rank < self.members[node].highest
 
     def may_remove(self, signer: bytes, node: bytes) -> bool:
         if node not in self.members:
@@ -127,6 +138,7 @@ def _member(node: bytes, roster: Roster) -> Member:
         person=named.person if named else "",
         owner=roster.owners[node],
         rank=roster.rank(node),
+        highest=roster.rank(node),
         certificate=admission.certificate if admission else b"",
         active=bool(ways),
         revoked=any(not cut.ends for cut in roster.cuts.get(node, ())),
@@ -137,15 +149,31 @@ def _member(node: bytes, roster: Roster) -> Member:
 
 def _purged(roster: Roster) -> dict[bytes, float]:
     """The highest version of a node's purge counts, but nobody lifts or narrows the purge of a higher rank."""
-    purges = [(e.body.version, e.id, e.author, e.body) for e in roster.standing.values() if isinstance(e.body, Purge)]
+    purges = [(e.body.version, e.id, e, e.body) for e in roster.standing.values() if isinstance(e.body, Purge)]
     in_force: dict[bytes, tuple[Rank, float]] = {}
-    for _, _, signer, purge in sorted(purges):
-        rank = roster.rank(signer)
-        if roster.authorises(signer, purge.node) and rank >= in_force.get(purge.node, (rank,))[0]:
+    for _, _, entry, purge in sorted(purges):
+        rank = roster.signing_rank(entry)
+        if roster.authorises(entry, purge.node) and rank >= in_force.get(purge.node, (rank,))[0]:
             in_force[purge.node] = rank, purge.since
             if purge.lifted:
                 del in_force[purge.node]
     return {node: since for node, (_, since) in in_force.items()}
+
+
+def _demoted(roster: Roster, removals: Sequence[Entry]) -> Roster:
+    """The roster under the demotions that founders and the recovery key signed."""
+    bodies = (entry.body for entry in roster.standing.values() if roster.rank(entry.author) > Rank.ADMIN)
+    if not (demotions := [body for body in bodies if isinstance(body, Demotion)]):
+        return roster
+    ended = frozenset(grant for demotion in demotions for grant in demotion.ends)
+    kept = frozenset(entry for demotion in demotions for entry in demotion.keeps)
+    return settle(replace(roster.charter, ended_grants=ended, as_admin=kept), removals)
+
+
+def _member_now(node: bytes, undemoted: Roster, roster: Roster) -> Member:
+    if node not in roster.owners:
+        return replace(_member(node, undemoted), active=False, admissions=())
+    return replace(_member(node, roster), owner=undemoted.owners[node], highest=undemoted.rank(node))
 
 
 def evaluate(audience: str, own: bytes, entries: Sequence[Entry]) -> Circle:
@@ -164,12 +192,14 @@ def evaluate(audience: str, own: bytes, entries: Sequence[Entry]) -> Circle:
         if isinstance(entry.body, Admission):
             invited[entry.body.node].append(entry)
     charter = Charter(root, recovery, personal, _by_author(entries), invited)
-    roster = settle(charter, [entry for entry in entries if isinstance(entry.body, Removal)])
+    removals = [entry for entry in entries if isinstance(entry.body, Removal)]
+    undemoted = settle(charter, removals)
+    roster = _demoted(undemoted, removals)
     counted = [entry for entry in roster.standing.values() if not isinstance(entry.body, Removal)] + roster.removals
     return Circle(
         audience=audience,
         name=name,
-        members={node: _member(node, roster) for node in sorted(roster.owners)},
+        members={node: _member_now(node, undemoted, roster) for node in sorted(undemoted.owners)},
         recovery=recovery,
         standing={author: tuple(entry.id for entry in signed) for author, signed in _by_author(counted).items()},
         purged=_purged(roster),

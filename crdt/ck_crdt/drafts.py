@@ -67,14 +67,21 @@ def forgetting(
 ) -> tuple[list[Draft], list[Entry]]:
     """Tombstones for the spaces that hold the thought, and the entries that they cannot reach.
 
-    No other space gets one, since a guess at the text can be tested against its hash.
+    No other space gets one, since a guess at the text can be tested against its hash. A demoted admin's would still
+    erase anyone's statement, so none is written where another person has one.
     """
+    held = [entry for entry in entries if tombstone.thought in entry.about]
+    spared = {
+        entry.space
+        for entry in held
+        if isinstance(entry.body, Statement) and entry.about[0] == tombstone.thought
+        if (circle := circles[entry.space.audience]).is_demoted(own) and not circle.same_person(own, entry.author)
+    }
     reached, beyond = set(), []
-    for entry in entries:
-        if tombstone.thought in entry.about:
-            trial = Entry(b"", entry.space, own, "", (), (), tombstone)
-            if removes(trial, entry, circles[entry.space.audience]):
-                reached.add(entry.space)
-            else:
-                beyond.append(entry)
+    for entry in held:
+        trial = Entry(b"", entry.space, own, "", (), (), tombstone)
+        if entry.space not in spared and removes(trial, entry, circles[entry.space.audience]):
+            reached.add(entry.space)
+        else:
+            beyond.append(entry)
     return [Draft(space, tombstone) for space in sorted(reached)], beyond

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ck_crdt.members import Admission, Founding, Grant, Profile, Purge, Removal
+from ck_crdt.members import Admission, Demotion, Founding, Grant, Profile, Purge, Removal
 from ck_crdt.thoughts import (
     MAX_TEXT_BYTES,
     Mark,
@@ -22,6 +22,7 @@ LOCAL = "local"
 ME = "me"
 GLOBAL = "*"  # the project that applies everywhere
 CIRCLE = ""  # the project of the space that holds an audience's circle
+SETTINGS = bytes(32)  # a project's settings are filed as if they concerned this thought
 LAST_TIME = 250_000_000_000  # seconds; what is later cannot be shown as a date
 
 Body = (
@@ -36,6 +37,7 @@ Body = (
     | Admission
     | Profile
     | Grant
+    | Demotion
     | Removal
     | Purge
 )

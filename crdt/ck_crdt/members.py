@@ -31,6 +31,7 @@ class Admission:
     person: str
     own: bool
     nonce: bytes = b""  # tells a new admission from one that a departure ended
+    dated: float = 0.0  # the signer's own word, or 0; no evaluation depends on it
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,15 @@ class Grant:
 
     node: bytes
     rank: int
+    dated: float = 0.0  # as an admission's; it also tells a new grant from one that a demotion ended
+
+
+@dataclass(frozen=True, slots=True)
+class Demotion:
+    """Ends the grants in `ends`. Of that person's entries only those in `keeps` still count as an admin's."""
+
+    ends: tuple[bytes, ...]
+    keeps: tuple[bytes, ...]
 
 
 @dataclass(frozen=True, slots=True)

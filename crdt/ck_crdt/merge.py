@@ -4,16 +4,17 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from ck_crdt.circle import Circle, belonging, evaluate
-from ck_crdt.entries import CIRCLE, LOCAL, ME, Entry, Lane, Space, subjects
-from ck_crdt.thoughts import Tombstone
+from ck_crdt.entries import CIRCLE, LOCAL, ME, SETTINGS, Entry, Lane, Space, subjects
+from ck_crdt.thoughts import AUDIENCE, Setting, Tombstone
+from ck_crdt.view import settings
 
 
-class Shelf(Protocol):
+class EntrySet(Protocol):
     """The stored entries, as they were before the merge that asks."""
 
     def lanes(self) -> Iterable[Lane]: ...
@@ -36,7 +37,8 @@ class Change:
     set_aside: list[Entry] = field(default_factory=list)  # held until now, dormant from now on
     roused: list[Entry] = field(default_factory=list)  # dormant no longer: added again, or forgotten
     refused: list[Entry] = field(default_factory=list)  # their authors are not, or not yet, known members
-    recast: set[tuple[str, bytes]] = field(default_factory=set)  # (project, thought) that a purge hid or showed
+    recast: set[tuple[str, bytes]] = field(default_factory=set)  # (project, thought) that a purge or a `share` changed
+    shared: dict[str, str] = field(default_factory=dict)  # as `Replica.shared`, for the projects where it changes
     circles: dict[str, Circle] = field(default_factory=dict)
 
     def touched(self) -> set[tuple[str, bytes]]:
@@ -58,17 +60,24 @@ def removes(tombstone: Entry, entry: Entry, circle: Circle) -> bool:
 
 
 class Replica:
-    def __init__(self, own: bytes, shelf: Shelf) -> None:
-        self.own, self.shelf = own, shelf
-        audiences = {lane.space.audience for lane in shelf.lanes() if lane.space.project == CIRCLE} | {LOCAL, ME}
+    def __init__(self, own: bytes, entry_set: EntrySet) -> None:
+        self.own, self.entry_set = own, entry_set
+        audiences = {lane.space.audience for lane in entry_set.lanes() if lane.space.project == CIRCLE} | {LOCAL, ME}
         self.circles = {audience: evaluate(audience, own, self.circle_entries(audience)) for audience in audiences}
+        projects = {lane.space.project for lane in entry_set.lanes() if lane.space.audience == ME} - {CIRCLE}
+        self.shared = {project: self._shared_with(project) for project in projects}  # the team chosen for each, or `me`
+
+    def _shared_with(self, project: str, arriving: Iterable[Entry] = (), leaving: Container[bytes] = ()) -> str:
+        entries = (*self.entry_set.concerning(project, SETTINGS), *arriving)
+        chosen = settings(e for e in entries if e.space == (project, ME) and e.id not in leaving).get(AUDIENCE)
+        return (chosen and chosen.value) or ME
 
     def circle_entries(self, audience: str) -> list[Entry]:
-        return list(self.shelf.entries(Lane(Space(CIRCLE, audience))))
+        return list(self.entry_set.entries(Lane(Space(CIRCLE, audience))))
 
     def shared_lanes(self, peer: bytes) -> list[Lane]:
         """The held lanes that are shared with `peer`, in the order in which to reconcile them."""
-        lanes = (lane for lane in self.shelf.lanes() if self.shares_lane(lane, peer))
+        lanes = (lane for lane in self.entry_set.lanes() if self.shares_lane(lane, peer))
         return sorted(lanes, key=lambda lane: lane.order)
 
     def shares_lane(self, lane: Lane, peer: bytes) -> bool:
@@ -88,12 +97,12 @@ class Replica:
 
     def merge(self, entries: Iterable[Entry]) -> Change:
         change = Change()
-        new = {entry.id: entry for entry in entries if not self.shelf.holds(entry)}
+        new = {entry.id: entry for entry in entries if not self.entry_set.holds(entry)}
         self._merge_circles([entry for entry in new.values() if entry.space.project == CIRCLE], change)
         circles = self.circles | change.circles
         candidates = {entry.id: entry for entry in new.values() if entry.space.project != CIRCLE}
         forgetting = any(entry.lane.tombstones for entry in candidates.values())
-        dormant = self.shelf.dormant() if change.circles or forgetting else ()
+        dormant = self.entry_set.dormant() if change.circles or forgetting else ()
         for entry in dormant:
             if self._valid(entry, circles[entry.space.audience]):
                 change.roused.append(entry)
@@ -108,10 +117,25 @@ class Replica:
             if audience in self.circles:
                 tombstones += self._reconsider(self.circles[audience], circle, change)
         self._forget(tombstones, arriving, dormant, circles, change)
+        self._reshare(change)
         return change
 
     def adopt(self, change: Change) -> None:
         self.circles = self.circles | change.circles  # a new dict: readers on other threads see one or the other
+        if change.shared:
+            self.shared = self.shared | change.shared
+
+    def _reshare(self, change: Change) -> None:
+        """What a team's entries may do in a project depends on whether the project is shared with it."""
+        leaving = {entry.id for entry in change.set_aside}  # a `share` goes with the device that signed it
+        settled = (entry for entry in (*change.added, *change.set_aside) if isinstance(entry.body, Setting))
+        for project in {entry.space.project for entry in settled} - {CIRCLE}:
+            before, after = self.shared.get(project, ME), self._shared_with(project, change.added, leaving)
+            if before != after:
+                change.shared[project] = after
+                for team in {before, after} - {ME}:
+                    for entry in self.entry_set.entries(Lane(Space(project, team))):
+                        change.recast.update((project, thought) for thought in subjects(entry))
 
     def _valid(self, entry: Entry, circle: Circle) -> bool:
         # A node never disowns its own writes, whatever became of its admission.
@@ -133,24 +157,24 @@ class Replica:
         """Apply a changed circle to what is held. Returns the tombstones whose reach may have grown."""
         lanes = [
             lane
-            for lane in self.shelf.lanes()
+            for lane in self.entry_set.lanes()
             if lane.space.audience == after.audience and lane.space.project != CIRCLE
         ]
         void = before.members.keys() - after.members.keys() - {self.own}
         purged = {node for node, _ in before.purged.items() ^ after.purged.items()}
         if void or purged:
-            for entry in (entry for lane in lanes for entry in self.shelf.entries(lane)):
+            for entry in (entry for lane in lanes for entry in self.entry_set.entries(lane)):
                 if entry.author in void:
                     change.set_aside.append(entry)
                 elif entry.author in purged:
                     change.recast.update((entry.space.project, thought) for thought in subjects(entry))
         if all(
-            (member.owner, member.rank) == (before.members[node].owner, before.members[node].rank)
+            (member.owner, member.highest) == (before.members[node].owner, before.members[node].highest)
             for node, member in after.members.items()
             if node in before.members
         ) and (self.own in before.members or self.own not in after.members):
             return []
-        return [e for lane in lanes if lane.tombstones for e in self.shelf.entries(lane) if e.author not in void]
+        return [e for lane in lanes if lane.tombstones for e in self.entry_set.entries(lane) if e.author not in void]
 
     def _forget(
         self,
@@ -166,7 +190,7 @@ class Replica:
         for tombstone in tombstones:
             if isinstance(tombstone.body, Tombstone):
                 fresh[tombstone.body.thought].append(tombstone)
-                for held in self.shelf.concerning(tombstone.space.project, tombstone.body.thought):
+                for held in self.entry_set.concerning(tombstone.space.project, tombstone.body.thought):
                     if removes(tombstone, held, circles[tombstone.space.audience]):
                         erased.setdefault(held.id, (held, tombstone))
         change.erased = list(erased.values())
@@ -177,7 +201,7 @@ class Replica:
             return any(
                 removes(tombstone, entry, circles[entry.space.audience])
                 for thought in entry.about
-                for tombstone in (*fresh.get(thought, ()), *self.shelf.concerning(entry.space.project, thought))
+                for tombstone in (*fresh.get(thought, ()), *self.entry_set.concerning(entry.space.project, thought))
                 if tombstone.id not in aside
             )
 

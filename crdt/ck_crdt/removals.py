@@ -29,8 +29,8 @@ def settle(charter: Charter, removals: Sequence[Entry]) -> Roster:
 def _holds(entry: Entry, roster: Roster, rank: Rank) -> bool:
     return (
         entry.id in roster.standing
-        and roster.rank(entry.author) >= rank
-        and roster.authorises(entry.author, cast(Removal, entry.body).node)
+        and roster.signing_rank(entry) >= rank
+        and roster.authorises(entry, cast(Removal, entry.body).node)
     )
 
 

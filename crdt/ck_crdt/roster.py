@@ -24,6 +24,8 @@ class Charter:
     personal: bool  # every member is a device of one person
     by_author: Mapping[bytes, Sequence[Entry]]
     invited: Mapping[bytes, Sequence[Entry]]  # every admission, standing or not, by the node that it names
+    ended_grants: frozenset[bytes] = frozenset()  # by demotions
+    as_admin: frozenset[bytes] = frozenset()  # the entries that demoted persons signed while they were admins
 
 
 class Roster:
@@ -100,19 +102,23 @@ class Roster:
     def _grant(self) -> set[bytes]:
         """Work out the ranks. Returns the nodes that valid grants name."""
         self._ranks = {self.owners[self.charter.root]: Rank.FOUNDER}
-        grants = [(e.author, e.body) for e in self.standing.values() if isinstance(e.body, Grant)]
+        grants = [(e.id, e.author, e.body) for e in self.standing.values() if isinstance(e.body, Grant)]
         named = set()
         for rank in (Rank.FOUNDER, Rank.ADMIN):
-            for author, grant in grants:
+            for grant_id, author, grant in grants:
                 if grant.rank == rank and self.rank(author) > rank and grant.node != self.charter.recovery:
                     named.add(grant.node)
-                    self._ranks.setdefault(self.owners.get(grant.node, grant.node), rank)
+                    if rank > Rank.ADMIN or grant_id not in self.charter.ended_grants:
+                        self._ranks.setdefault(self.owners.get(grant.node, grant.node), rank)
         return named
 
     def rank(self, node: bytes) -> Rank:
         if node == self.charter.recovery:
             return Rank.RECOVERY
         return self._ranks.get(self.owners.get(node, node), Rank.MEMBER)
+
+    def signing_rank(self, entry: Entry) -> Rank:
+        return max(self.rank(entry.author), Rank.ADMIN if entry.id in self.charter.as_admin else Rank.MEMBER)
 
     def enroller(self, node: bytes) -> bytes | None:
         """The person who alone let `node` in, as a device of their own, although it has not agreed.
@@ -127,13 +133,14 @@ class Roster:
         persons = {self.owners.get(entry.author) if cast(Admission, entry.body).own else None for entry in admissions}
         return persons.pop() if len(persons) == 1 else None
 
-    def authorises(self, signer: bytes, node: bytes) -> bool:
-        """Whether `signer` may remove or purge `node`."""
+    def authorises(self, entry: Entry, node: bytes) -> bool:
+        """Whether `entry` may remove or purge `node`."""
+        signer, rank = entry.author, self.signing_rank(entry)
         if node == self.charter.recovery:
             return False
         if node not in self.owners:
             # Its admission is void. Revoking the key must still hold, in case someone admits it again.
-            return self.rank(signer) >= Rank.ADMIN
-        if self.rank(signer) != self.rank(node):
-            return self.rank(signer) > self.rank(node)
+            return rank >= Rank.ADMIN
+        if rank != self.rank(node):
+            return rank > self.rank(node)
         return self.owners[signer] == self.owners[node] or self.owners[signer] == self.enroller(node)

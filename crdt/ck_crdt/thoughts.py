@@ -21,6 +21,13 @@ KINDS = (
 )
 RELATIONS = ("because", "contradicts", "instead_of", "refines", "relates")
 MAX_TEXT_BYTES = 32_000
+AUDIENCE = "audience"  # the setting that names the team that a project is shared with
+ACCEPT = "accept"  # the mark by which a person takes up a teammate's global statement
+CORRECTS = "corrects"  # a statement's detail: the start of the id of the thought whose text a person edited into it
+PROPOSED_BY = "proposed_by"  # a statement's detail: the words are an agent's, and the user accepted them
+# A statement's detail. It only stands by a thought that someone else may have said. Its value tells why.
+BACKS, SETTLES, EXPLAINS = "backs", "conflict", "reason"
+REWIND_PREFIX = b"rewind"  # of the id of a replacement
 
 
 def normalise(text: str) -> str:
@@ -64,6 +71,11 @@ class Statement:
     symbols: tuple[str, ...] = ()
     details: Mapping[str, str] = field(default_factory=dict)  # what only some kinds have, such as a claim's proof
 
+    @property
+    def is_accepted_proposal(self) -> bool:
+        """It counts as the user's, which is also all that the first release makes of it."""
+        return self.by_user and PROPOSED_BY in self.details
+
 
 @dataclass(frozen=True, slots=True)
 class Reason:
@@ -88,11 +100,19 @@ class Replacement:
     at: float = 0.0
     judged: bool = False  # by a model, not by a person or an agent
     conversation: str = ""
+    awaits: tuple[bytes, ...] = ()  # in place of `ends`: the statements that it is to end once `branch` is merged
+    branch: str = ""
+    commit: str = ""  # whose message told of the end
+
+    @property
+    def is_rewind(self) -> bool:
+        """The turn in which they were said was undone. The id tells, so that every release takes it as an ending."""
+        return self.id.startswith(REWIND_PREFIX)
 
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """Pins or archives a thought."""
+    """Pins, archives or accepts a thought."""
 
     id: bytes
     thought: bytes

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from ck_crdt.entries import CIRCLE, LOCAL, ME, Draft, Lane, Space
 from ck_crdt.members import Purge, Removal
 from ck_crdt.merge import Replica
-from ck_crdt.thoughts import Statement, Tombstone, thought_id
+from ck_crdt.thoughts import AUDIENCE, Setting, Statement, Tombstone, thought_id
 from crdt.circles import TEAM, Ledger, team
-from crdt.simulation.disk import MemoryShelf, seal
+from crdt.simulation.disk import MemoryEntrySet, seal
 
 SPACE = Space("shop", TEAM)
 TEXT = "Use Postgres."
@@ -24,25 +24,25 @@ def forget(author, text=TEXT, nonce=b"", space=SPACE):
 
 def merge(replica, *entries):
     change = replica.merge(entries)
-    replica.shelf.store(change)
+    replica.entry_set.store(change)
     replica.adopt(change)
     return change
 
 
 def holding(*entries, own="mia"):
-    replica = Replica(own.encode(), MemoryShelf())
+    replica = Replica(own.encode(), MemoryEntrySet())
     merge(replica, *entries)
     return replica
 
 
 def sayers(replica):
-    return {entry.author.decode() for entry in replica.shelf.entries(Lane(SPACE))}
+    return {entry.author.decode() for entry in replica.entry_set.entries(Lane(SPACE))}
 
 
 def test_planning_a_merge_changes_nothing():
     replica = holding()
     assert replica.merge([*team().entries, say("max")]).added
-    assert not replica.shelf.held
+    assert not replica.entry_set.held
     assert TEAM not in replica.circles
 
 
@@ -80,7 +80,7 @@ def test_a_tombstone_stays_in_its_space():
 def test_an_unknown_type_is_kept_and_forgotten_by_its_envelope():
     poem = replace(say("max"), type="poem", body=None)
     replica = holding(*team().entries, poem)
-    assert replica.shelf.holds(poem)
+    assert replica.entry_set.holds(poem)
     assert merge(replica, forget("max")).erased == [(poem, forget("max"))]
 
 
@@ -109,10 +109,10 @@ def test_a_void_members_entries_sleep_until_it_is_admitted_again_or_they_are_for
     merge(replica, ledger.sign("ada", Removal(b"max", ())))
     assert not sayers(replica)
     merge(replica, forget("ada"))
-    assert replica.shelf.dormant() == [kept]
+    assert replica.entry_set.dormant() == [kept]
     merge(replica, ledger.admit("mia", "guest"))
-    assert list(replica.shelf.entries(Lane(SPACE))) == [kept]
-    assert not replica.shelf.dormant()
+    assert list(replica.entry_set.entries(Lane(SPACE))) == [kept]
+    assert not replica.entry_set.dormant()
 
 
 def test_a_purge_keeps_the_entries_and_names_the_thoughts_to_view_again():
@@ -176,7 +176,7 @@ def test_within_one_circle_a_single_delivery_in_any_order_gives_one_state(histor
     circle, entries = history
     replica = holding(*circle)
     delivered(replica, entries, random)
-    assert replica.shelf.held == holding(*circle, *entries).shelf.held
+    assert replica.entry_set.held == holding(*circle, *entries).entry_set.held
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -186,7 +186,19 @@ def test_while_the_circle_changes_any_order_and_one_reconciliation_give_one_stat
     replica, at_once = holding(), holding(*circle, *entries)
     delivered(replica, circle + entries, random)
     # A peer offers again what came before its author's admission, or fell to a tombstone that turned out void.
-    merge(replica, *(entry for entry in at_once.shelf.held.values() if entry.space.project == CIRCLE))
-    delivered(replica, list(at_once.shelf.held.values()), random)
-    assert replica.shelf.held == at_once.shelf.held
-    assert replica.circles == at_once.circles == Replica(b"mia", replica.shelf).circles
+    merge(replica, *(entry for entry in at_once.entry_set.held.values() if entry.space.project == CIRCLE))
+    delivered(replica, list(at_once.entry_set.held.values()), random)
+    assert replica.entry_set.held == at_once.entry_set.held
+    assert replica.circles == at_once.circles == Replica(b"mia", replica.entry_set).circles
+
+
+def test_a_share_is_set_aside_with_the_device_that_signed_it():
+    ledger = Ledger(ME)
+    ledger.pair("mia", "lost")
+    removal = ledger.removal("mia", "lost")
+    ledger.pair("lost", "stranger")
+    share = seal(Draft(Space("shop", ME), Setting(AUDIENCE, TEAM, 1)), b"stranger")
+    replica = holding(*ledger.entries, share, say("mia", space=Space("shop", ME)))
+    assert replica.shared == {"shop": TEAM}
+    assert merge(replica, ledger.sign("mia", removal)).set_aside == [share]
+    assert replica.shared == Replica(b"mia", replica.entry_set).shared == {"shop": ME}

@@ -9,13 +9,16 @@ import pytest
 from ck_crdt import merge
 from ck_crdt.circle import Circle
 from ck_crdt.entries import ME
+from ck_crdt.members import Rank
 from ck_crdt.merge import Replica
+from ck_crdt.roster import Roster
+from ck_crdt.view import Thought, acceptance_prefix
 from crdt.simulation import events
 from crdt.simulation.checks import Violation
 from crdt.simulation.run import run
 from crdt.simulation.world import World
 
-SEEDS = int(os.environ.get("CK_SIMULATION_SEEDS", "40"))
+SEEDS = int(os.environ.get("CK_SIMULATION_SEEDS", 40 if os.environ.get("CK_TEST_FULL") else 10))
 SEEDS_TO_CATCH_A_BREAK = 60
 
 
@@ -30,7 +33,8 @@ def test_every_seed_keeps_every_promise():
         seen += world.seen
     if SEEDS >= 40:
         assert all(seen[event.__name__] for event in events.WEIGHTS), "some event never happened"
-        assert all(seen[outcome] for outcome in ("erased", "set_aside", "remembered again", "pairs that share a team"))
+        outcomes = "erased", "set_aside", "remembered again", "accepted", "pairs that share a team"
+        assert all(seen[outcome] for outcome in outcomes)
 
 
 def test_a_seed_always_tells_the_same_story():
@@ -70,7 +74,22 @@ def without_held_tombstones(replica, before, after, change, reconsider=Replica._
     return []
 
 
+def by_any_mark(thought, said):
+    return any(mark.body.id.startswith(acceptance_prefix(said)) for mark in thought.marks)
+
+
+def nothing_is_recast(change):
+    change.recast = set()
+
+
+def keeping_a_demoted_rank(roster, entry):
+    return max(roster.rank(entry.author), Rank.ADMIN if roster.charter.ended_grants else Rank.MEMBER)
+
+
 BREAKS = {
+    "a teammate accepts for me": ((Thought, "accepted", by_any_mark), {"reading"}),
+    "a purge or a `share` changes no record": (with_change(nothing_is_recast), {"reading"}),
+    "a demoted admin still removes": ((Roster, "signing_rank", keeping_a_demoted_rank), {"membership"}),
     "unknown types are dropped": (with_change(unknown_types_are_dropped), {"traffic", "durability"}),
     "held entries are never erased": (with_change(held_entries_are_never_erased), {"traffic", "forgetting"}),
     "void members keep their entries": (with_change(void_members_keep_their_entries), {"traffic", "membership"}),
@@ -83,6 +102,7 @@ BREAKS = {
 
 
 @pytest.mark.parametrize("name", BREAKS)
+@pytest.mark.slow
 def test_breaking_merge_fails_the_simulation(name, monkeypatch):
     patch, promises = BREAKS[name]
     monkeypatch.setattr(*patch)

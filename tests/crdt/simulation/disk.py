@@ -1,10 +1,12 @@
-"""Entries without cryptography, and a shelf in memory."""
+"""Entries without cryptography, and an entry set in memory."""
 
 import hashlib
 from functools import partial
 
-from ck_crdt.entries import Entry, about, subjects, type_of
+from ck_crdt.entries import SETTINGS, Entry, about, subjects, type_of
 from ck_crdt.reconcile import Ranges, Tally
+
+PROJECT = "shop"
 
 
 def seal(draft, author):
@@ -14,7 +16,7 @@ def seal(draft, author):
     return Entry(entry_id, draft.space, author, type_of(draft.body), quoted, draft.after, draft.body)
 
 
-class MemoryShelf:
+class MemoryEntrySet:
     def __init__(self, held=(), dormant=()):
         self.held = {}
         self._lanes, self._ranges, self._subjects = {}, {}, {}
@@ -56,7 +58,8 @@ class MemoryShelf:
             self._add(entry)
 
     def _places(self, entry):
-        filed = (self._subjects.setdefault((entry.space.project, thought), {}) for thought in subjects(entry))
+        under = {SETTINGS} if entry.type == "setting" else subjects(entry)
+        filed = (self._subjects.setdefault((entry.space.project, thought), {}) for thought in under)
         return [self.held, self._lanes.setdefault(entry.lane, {}), *filed]
 
     def _add(self, entry):

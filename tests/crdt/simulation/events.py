@@ -1,15 +1,17 @@
 """What people and machines do. Each event acts on what one node knows, and returns what to tell of it, if anything."""
 
 from dataclasses import dataclass
+from dataclasses import replace as changed
 
 from ck_crdt import drafts
-from ck_crdt.entries import CIRCLE, LOCAL, ME, Draft, Space
-from ck_crdt.members import Admission, Founding, Grant, Purge, Rank, Removal, team_id
-from ck_crdt.thoughts import Mark, Reason, Replacement, Statement, Tombstone, thought_id
+from ck_crdt.entries import CIRCLE, LOCAL, ME, SETTINGS, Draft, Space
+from ck_crdt.members import Admission, Demotion, Founding, Grant, Purge, Rank, Removal, team_id
+from ck_crdt.thoughts import ACCEPT, AUDIENCE, REWIND_PREFIX, Mark, Reason, Replacement, Setting, Statement, Tombstone
+from ck_crdt.view import acceptance_prefix, settings
 
-from .node import PROJECT
-
-TEXTS = {thought_id(text): text for text in (f"Use library {letter}." for letter in "ABCDEF")}  # few, so they collide
+from .checks import require
+from .disk import PROJECT
+from .node import TEXTS
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,41 @@ def replace(world, node):
     if old and old.current and old.id != new.id:
         node.write(drafts.ending(Replacement(world.nonce(), old.id, (), new.id, node.now), old.standing, new.audiences))
         return f"{old.text!r} by {new.text!r}"
+
+
+def defer(world, node):
+    """A choice on a branch, which ends nothing until that is merged."""
+    old, new = _known(world, node), _known(world, node)
+    if old and old.current and old.id != new.id:
+        act = Replacement(world.nonce(), old.id, (), new.id, node.now, branch="trial")
+        endings = drafts.ending(act, old.standing, new.audiences)
+        node.write([changed(one, body=changed(one.body, ends=(), awaits=one.body.ends)) for one in endings])
+        return f"{old.text!r} by {new.text!r}"
+
+
+def rewind(world, node):
+    """The turn in which this node captured a thought was undone."""
+    thought = _known(world, node)
+    if mine := thought and [s for s in thought.standing if s.body.captured and s.entries[0].author == node.key]:
+        node.write(drafts.ending(Replacement(REWIND_PREFIX + world.nonce(), thought.id, (), b"", node.now), mine, ()))
+        return repr(thought.text)
+
+
+def choose_team(world, node):
+    """`share` or `unshare`, by which every other team's entries count for less."""
+    team, last = _space(world, node).audience, settings(node.concerning(SETTINGS)).get(AUDIENCE)
+    if team != LOCAL:
+        node.write([Draft(Space(PROJECT, ME), Setting(AUDIENCE, team, last.version + 1 if last else 1))])
+        return team
+
+
+def accept(world, node):
+    """What another team said. Some write the mark into a team, to accept it for everyone there."""
+    offers = [(one, said) for one in node.as_read().values() for said in one.statements if said.body.id in one.outside]
+    if offers:
+        (thought, said), space = _pick(world, offers), _space(world, node)
+        node.write([Draft(space, Mark(acceptance_prefix(said) + world.nonce(), thought.id, ACCEPT, node.now))])
+        return f"{thought.text!r} in {space.audience}"
 
 
 def link(world, node):
@@ -144,8 +181,35 @@ def promote(world, node):
     if team := _pick(world, (team for team in node.teams() if team.members[node.key].rank == Rank.FOUNDER)):
         other = _pick(world, team.members)
         world.admins[team.audience].add(other)
-        node.write_circle(team.audience, Grant(other, Rank.ADMIN))
+        node.write_circle(team.audience, Grant(other, Rank.ADMIN, node.now))
         return f"{other} in {team.audience}"
+
+
+def demote(world, node):
+    teams = [team for team in node.teams() if team.members[node.key].rank == Rank.FOUNDER]
+    admins = [(team, member) for team in teams for member in team.members.values() if member.rank == Rank.ADMIN]
+    if admins and node.unknown_type != "demotion":
+        team, admin = _pick(world, admins)
+        theirs = [key for key, member in team.members.items() if member.owner == admin.owner]
+        held = node.replica.circle_entries(team.audience)
+        ends = tuple(entry.id for entry in held if isinstance(entry.body, Grant) and entry.body.node in theirs)
+        keeps = tuple(entry for key in theirs for entry in team.standing.get(key, ()))
+        node.write_circle(team.audience, Demotion(ends, keeps))
+        return f"{admin.node} in {team.audience}"
+
+
+def act_as_admin(world, _):
+    """Whoever knows that they were demoted removes a member all the same. Only the first release obeys."""
+    demoted = [(n, team) for n in world.nodes.values() if n.up for team in n.teams() if team.is_demoted(n.key)]
+    if demoted:
+        node, team = _pick(world, demoted)
+        others = (m for m in team.members if m not in world.devices(node.key))  # anyone may remove their own device
+        if victim := _pick(world, (m for m in others if team.is_active(m) and not team.may_remove(node.key, m))):
+            world.troubled.add(victim)
+            removal = changed(team.removal(victim), keeps=(*team.standing.get(victim, ()), world.nonce()))
+            node.write_circle(team.audience, removal)
+            require(node.circles[team.audience].is_active(victim), "membership", f"the demoted {node} removed {victim}")
+            return f"no: {node} at {victim} in {team.audience}"
 
 
 def _removable(world, node):
@@ -162,6 +226,24 @@ def revoke(world, node):
         purge = [Purge(other, 0, 1)] if world.random.random() < 0.3 else []
         node.write_circle(circle.audience, circle.removal(other), *purge)
         return f"{other} from {circle.audience}"
+
+
+def purge_invitations(world, node):
+    """A revocation that leaves out the admissions and ranks that its target gave."""
+    circle, other = _removable(world, node)
+    if other and circle.audience != ME:
+        held = node.replica.circle_entries(circle.audience)
+        given = [e for e in held if e.author == other and isinstance(e.body, Admission | Grant)]
+        dropped = {entry.id for entry in given if entry.body.node not in (other, node.key)}
+        removal = circle.removal(other)
+        world.troubled |= {other, *(entry.body.node for entry in given if entry.id in dropped)}
+        narrowed = changed(removal, keeps=tuple(entry for entry in removal.keeps if entry not in dropped))
+        node.write_circle(circle.audience, narrowed, Purge(other, 0, 1))
+        after = node.circles[circle.audience]
+        if node.key in after.members and other in after.members and after.members[other].revoked:
+            stay = [m.node for m in after.members.values() if dropped & set(m.admissions)]
+            require(not stay, "membership", f"{stay} stay by invitations that {node} purged")
+        return dropped and f"of {other} in {circle.audience}"
 
 
 def revoke_each_other(world, node):
@@ -215,17 +297,18 @@ def crash(world, node):
 
 def back_up(world, node):
     node.back_up()
-    return f"{len(node.shelf.held)} entries"
+    return f"{len(node.entry_set.held)} entries"
 
 
 def restore(world, node):
     world.troubled.add(node.key)
     node.restore()
-    return f"{len(node.shelf.held)} entries"
+    return f"{len(node.entry_set.held)} entries"
 
 
 WEIGHTS = {
     remember: 20, capture: 6, share: 5, replace: 5, link: 4, archive: 2, undo: 3, write_unknown_type: 2, forget: 9,
     pair: 2, invite: 8, promote: 6, revoke: 3, revoke_each_other: 1.5, leave: 1.5, strike_back: 3, recover: 0.4,
+    defer: 2, rewind: 4, choose_team: 3, accept: 3, demote: 8, act_as_admin: 3, purge_invitations: 2,
     partition: 4, crash: 3, back_up: 5, restore: 1.5,
 }  # fmt: skip

@@ -7,12 +7,13 @@ from ck_crdt.gossip import next_partner, push_targets
 from ck_crdt.members import Admission, Profile
 from ck_crdt.merge import Replica
 from ck_crdt.reconcile import Probe, respond
+from ck_crdt.thoughts import thought_id
 from ck_crdt.view import view
 
 from . import checks
-from .disk import MemoryShelf
+from .disk import PROJECT, MemoryEntrySet
 
-PROJECT = "shop"
+TEXTS = {thought_id(text): text for text in (f"Use library {letter}." for letter in "ABCDEF")}  # few, so they collide
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Node:
     def __init__(self, world, name, clock_offset=0, unknown_type=""):
         self.world, self.name, self.key = world, name, name.encode()
         self.clock_offset, self.unknown_type = clock_offset, unknown_type
-        self.shelf = MemoryShelf()
+        self.entry_set = MemoryEntrySet()
         self.promised = set()  # every entry that this disk acknowledged or stored
         self.told = {}  # by entry id: the tombstone that `Change.erased` named
         self.back_up()
@@ -41,15 +42,15 @@ class Node:
 
     def start(self):
         self.up, self.last_tried = True, {}
-        self.replica = Replica(self.key, self.shelf)
+        self.replica = Replica(self.key, self.entry_set)
 
     def back_up(self):
-        self.backup = list(self.shelf.held.values()), self.shelf.dormant(), set(self.promised), dict(self.told)
+        self.backup = list(self.entry_set.held.values()), self.entry_set.dormant(), set(self.promised), dict(self.told)
 
     def restore(self):
         """The promises go back with the disk. Those of the nodes that it passed its entries to remain."""
         held, dormant, promised, told = self.backup
-        self.shelf, self.promised, self.told = MemoryShelf(held, dormant), set(promised), dict(told)
+        self.entry_set, self.promised, self.told = MemoryEntrySet(held, dormant), set(promised), dict(told)
         self.start()
 
     @property
@@ -65,10 +66,15 @@ class Node:
         return [circle for name, circle in circles if name not in (LOCAL, ME) and circle.is_active(self.key)]
 
     def concerning(self, thought):
-        return self.shelf.concerning(PROJECT, thought)
+        return self.entry_set.concerning(PROJECT, thought)
 
     def thought(self, thought):
         return view(thought, self.concerning(thought), self.circles)
+
+    def as_read(self):
+        """Each thought as this node's person sees it, with other teams kept in bounds."""
+        team = self.replica.shared.get(PROJECT, ME)
+        return {thought: view(thought, self.concerning(thought), self.circles, team=team) for thought in TEXTS}
 
     def write(self, drafts):
         entries = [self.world.seal(draft, self.key) for draft in drafts]
@@ -84,8 +90,12 @@ class Node:
 
     def merge(self, entries, source=None):
         change = self.replica.merge(self._decode(entry) for entry in entries)
-        self.shelf.store(change)
+        recast = change.shared or any(circle.purged for circle in change.circles.values())
+        before = self.as_read() if recast else None
+        self.entry_set.store(change)
         self.replica.adopt(change)
+        if before is not None:
+            checks.all_that_changed_is_named(self, before, change)
         self.promised.update(entry.id for entry in change.added)
         self.told.update((entry.id, tombstone) for entry, tombstone in change.erased)
         self.world.seen.update(erased=len(change.erased), set_aside=len(change.set_aside), roused=len(change.roused))
@@ -124,7 +134,7 @@ class Node:
                     self.write_circle(team.audience, Profile(self.name, self.name, device.node, 1))
 
     def _claimed(self, team, device):
-        admissions = (self.shelf.held.get(way) for way in team.members[self.key].admissions)
+        admissions = (self.entry_set.held.get(way) for way in team.members[self.key].admissions)
         return any(entry and entry.author == device.node and entry.body.own for entry in admissions)
 
     def check_next_partner(self):
@@ -135,7 +145,7 @@ class Node:
 
     def check(self, peer):
         for lane in self.replica.shared_lanes(peer):
-            self.world.send(Message(self.key, peer, lane, (self.shelf.ranges(lane).opening(),), opening=True))
+            self.world.send(Message(self.key, peer, lane, (self.entry_set.ranges(lane).opening(),), opening=True))
 
     def receive(self, message):
         lane, peer = message.lane, message.source
@@ -144,8 +154,8 @@ class Node:
         if message.entries:
             self.merge(message.entries, peer)
         if self.replica.shares_lane(lane, peer):  # what just arrived may have ended that
-            step = respond(self.shelf.ranges(lane), message.probes)
-            held = self.shelf.held
+            step = respond(self.entry_set.ranges(lane), message.probes)
+            held = self.entry_set.held
             entries = tuple(held[entry_id] for entry_id in (*step.offer, *message.want) if entry_id in held)
             if step.probes or entries or step.want:
                 self.world.send(Message(self.key, peer, lane, tuple(step.probes), entries, tuple(step.want)))

@@ -12,6 +12,8 @@ def run(world):
         _happen(world, event, random.choice(nodes))
     for _ in range(4):
         _happen(world, events.invite, random.choice([node for node in nodes if node.teams()]))
+    for node in nodes * random.choice([0, 1, 2]):  # or few histories would get as far as a demotion
+        _happen(world, events.promote, node)
     for node in random.sample(nodes, 6):  # the others can only go back to an empty disk
         node.back_up()
 

@@ -8,6 +8,7 @@ from .disk import seal
 from .node import Node
 
 NODES = 8
+UNKNOWN_TYPES = {2: "reason", 5: "demotion"}  # by node. The first release knows no demotions
 YEAR_SECONDS = 365 * 24 * 3600
 QUIET_ROUNDS = 12  # of every pair checking each other; whoever still talks then would talk for ever
 QUIET_MESSAGES = 20_000
@@ -27,7 +28,7 @@ class World:
         self.nodes = {}
         for index in range(NODES):
             offset = random.choice([0, 0, YEAR_SECONDS, -YEAR_SECONDS])
-            node = Node(self, f"n{index}", offset, unknown_type="reason" if index == 2 else "")
+            node = Node(self, f"n{index}", offset, unknown_type=UNKNOWN_TYPES.get(index, ""))
             self.nodes[node.key] = node
         self.person = dict(zip(self.nodes, self.nodes, strict=True))  # equal for devices that pairings connect
         self.pairings = []
