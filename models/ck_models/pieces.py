@@ -1,16 +1,17 @@
-"""The vocabulary that the salience and supersession models share: a tokenizer, and a vector for each of its pieces.
+"""The vocabulary that the discretion and supersession models share: a tokenizer, and a vector for each of its pieces.
 
 Neither model trains these vectors, so they ship once, and the models take vectors and not ids.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from ck_models.lazy import Lazy
 from ck_models.runtime import WEIGHTS, ModelError
 
 TOKENIZER = "pieces.json"
@@ -42,6 +43,10 @@ class Pieces:
         return {"vectors": self.vectors[np.array([ids])], "marks": np.array([marks], np.int64)}
 
 
-@cache
 def pieces(folder: Path = WEIGHTS) -> Pieces:
-    return Pieces(folder)
+    return _shared(folder).get()
+
+
+@cache
+def _shared(folder: Path) -> Lazy[Pieces]:
+    return Lazy(partial(Pieces, folder))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ck_models.runtime import WEIGHTS, ModelError, open_session
 
 SHIPPED = WEIGHTS / "reranker.onnx"
+RECORD = WEIGHTS / "reranker.json"  # its data, seed and figures
 LEXICON = WEIGHTS / "reranker-lexicon.npz"
 
 

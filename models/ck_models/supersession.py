@@ -2,19 +2,22 @@
 
 import itertools
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ck_models.glosses import glosses
+from ck_models.phrasing import stem
 from ck_models.pieces import END, START, UNKNOWN, Row, pieces
 from ck_models.runtime import WEIGHTS, ModelError, open_session
 
-LABELS = ("replaces", "restates", "refines", "unrelated")  # the order of the model's outputs
+LABELS = ("replaces", "restates", "refines", "unrelated", "finishes")  # the order of the model's outputs
+COMMITTED = "Committed: "  # opens a commit's message, which reads like an order but tells what was done
 MAX_SIDE_TOKENS = 94
 MAX_SIDE_CHARS = 2000  # bounds the tokenizer's work; far more than MAX_SIDE_TOKENS can hold
-STEM_CHARS = 5
-CHECK_REVERSE_FROM = 0.8  # probability of "replaces" below which a second run could change no verdict
+ENGLISH_FROM_ASCII_SHARE = 0.9  # of the letters of a text's gloss
 
 # Each token is marked with how its word stands to the other text. A small model is slow to learn that by itself.
 # The network's mark is side + 2 * this.
@@ -22,14 +25,15 @@ ABSENT, SAME_WORD, SAME_STEM, OTHER_NUMBER, SAME_PHRASE = range(5)
 MARKS = 10
 
 _WORD = re.compile(r"\d+(?:\.\d+)*|[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])|\S")  # camelCase comes apart
+_SIGNS = str.maketrans({"→": " -> ", "✅": " done ", "✓": " done ", "❌": " no ", "’": "'", "\ufe0f": ""})
 
 
 class PairTokenizer:
     def __init__(self, folder: Path = WEIGHTS) -> None:
-        self.pieces = pieces(folder)
+        self.pieces, self._glosses = pieces(folder), glosses(folder)
 
     def row(self, older: str, newer: str) -> Row:
-        texts = plain(older), plain(newer)
+        texts = self._english(older), self._english(newer)
         ids, marks = [START], [0]
         for side, text in enumerate(texts):
             by_character = _marks_by_character(text, texts[1 - side])
@@ -41,14 +45,17 @@ class PairTokenizer:
         return ids, marks
 
     def reads_whole(self, text: str) -> bool:
-        """False if the model would miss part of the text: it is cut short, or has signs outside the vocabulary."""
-        tokens = [token for token, _ in self.pieces.split(plain(text))]
-        return len(text) <= MAX_SIDE_CHARS and 0 < len(tokens) <= MAX_SIDE_TOKENS and UNKNOWN not in tokens
+        """False if the model would miss part of the text: it is cut short, or in a script that has no glosses."""
+        english = self._english(text)
+        tokens, letters = [token for token, _ in self.pieces.split(english)], list(filter(str.isalpha, english))
+        if sum(map(str.isascii, letters)) < ENGLISH_FROM_ASCII_SHARE * len(letters) or UNKNOWN in tokens:
+            return False
+        return len(text) <= MAX_SIDE_CHARS and bool(letters) and len(tokens) <= MAX_SIDE_TOKENS
 
-
-def plain(text: str) -> str:
-    """Without backticks and bold, which are typography."""
-    return " ".join(text[:MAX_SIDE_CHARS].replace("`", "").replace("**", "").split())
+    def _english(self, text: str) -> str:
+        """Without backticks, bold and pictures, which are typography."""
+        text = self._glosses.english(text[:MAX_SIDE_CHARS]).replace("`", "").replace("**", "").translate(_SIGNS)
+        return " ".join("".join(c for c in text if c.isascii() or unicodedata.category(c) != "So").split())
 
 
 def _marks_by_character(text: str, other: str) -> dict[int, int]:
@@ -57,15 +64,8 @@ def _marks_by_character(text: str, other: str) -> dict[int, int]:
     return {offset: mark for word, mark in zip(words, marks, strict=True) for offset in range(*word.span())}
 
 
-def _stem(word: str) -> str:
-    for ending in ("ing", "ed", "es", "s", "e"):
-        if word.endswith(ending) and len(word) - len(ending) >= 3:
-            return word[: -len(ending)][:STEM_CHARS]
-    return word[:STEM_CHARS]
-
-
 def _marks(words: list[str], other: list[str]) -> list[int]:
-    known, stems, phrases = set(other), set(map(_stem, other)), set(itertools.pairwise(other))
+    known, stems, phrases = set(other), set(map(stem, other)), set(itertools.pairwise(other))
     marks = []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         if word in known:
@@ -73,7 +73,7 @@ def _marks(words: list[str], other: list[str]) -> list[int]:
         elif any(character.isdigit() for character in word):
             marks.append(OTHER_NUMBER)
         else:
-            marks.append(SAME_STEM if _stem(word) in stems else ABSENT)
+            marks.append(SAME_STEM if stem(word) in stems else ABSENT)
     return marks
 
 
@@ -85,13 +85,7 @@ class CrossEncoder:
         self._session: Any = open_session(folder / "supersession.onnx")
 
     def probabilities(self, older: str, newer: str) -> dict[str, float]:
-        """By label. Two texts that exclude each other do so in either order, so "replaces" gets the mean of both."""
-        probabilities = self._run(older, newer)
-        if probabilities["replaces"] >= CHECK_REVERSE_FROM:
-            probabilities["replaces"] = (probabilities["replaces"] + self._run(newer, older)["replaces"]) / 2
-        return probabilities
-
-    def _run(self, older: str, newer: str) -> dict[str, float]:
+        """By label."""
         feed = self.tokenizer.pieces.feed(*self.tokenizer.row(older, newer))
         try:
             logits = self._session.run(None, feed)[0][0]

@@ -1,4 +1,4 @@
-"""The body of the salience and supersession networks: DeBERTa (He et al., 2021), from a model trained for inference.
+"""The body of the discretion and supersession networks: DeBERTa (He et al., 2021), from a model trained for inference.
 
 It is written out because the library's projects all 512 relative positions in every layer and then gathers from them,
 which on a CPU costs more than a short text itself. This one projects the distances that occur, and only slices.
@@ -66,14 +66,19 @@ class Layer(nn.Module):
         self.narrow_norm = _norm(weights, f"{name}.output.LayerNorm")
         self.dropout = nn.Dropout(DROPOUT)
 
-    def forward(self, states: Tensor, rising: Tensor, falling: Tensor, padding: Tensor | None) -> Tensor:
+    def forward(
+        self, states: Tensor, rising: Tensor, falling: Tensor, padding: Tensor | None, first_only: bool
+    ) -> Tensor:
         queries, asking_places = self._project(self.query, states, rising)
         keys, asked_places = self._project(self.key, states, falling)
         scores = queries @ keys.transpose(2, 3) + _skewed(queries @ asked_places.transpose(2, 3))
         scores = (scores + _skewed(keys @ asking_places.transpose(2, 3)).transpose(2, 3)) / math.sqrt(3 * HEAD_SIZE)
         if padding is not None:
             scores = scores.masked_fill(padding[:, None, None, :], -1e4)
-        read = (scores.softmax(-1) @ self._heads(self.value(states))).transpose(1, 2).flatten(2)
+        values = self._heads(self.value(states))
+        if first_only:
+            states, scores = states[:, :1], scores[:, :, :1]
+        read = (scores.softmax(-1) @ values).transpose(1, 2).flatten(2)
         states = self.mix_norm(states + self.dropout(self.mix(read)))
         out: Tensor = self.narrow_norm(states + self.dropout(self.narrow(functional.gelu(self.widen(states)))))
         return out
@@ -104,11 +109,12 @@ class Body(nn.Module):
         places = _norm(weights, "encoder.LayerNorm")(weights["encoder.rel_embeddings.weight"]).detach()
         self.register_buffer("distances", places[_buckets(torch.arange(-most_tokens, most_tokens + 1))])
 
-    def forward(self, vectors: Tensor, marks: Tensor, padding: Tensor | None) -> Tensor:
+    def forward(self, vectors: Tensor, marks: Tensor, padding: Tensor | None, first_only: bool = False) -> Tensor:
+        """With `first_only`, the last layer works out the first token's state alone."""
         length = vectors.shape[1]
         distances = self.distances[self.most_tokens - length : self.most_tokens + length + 1]
         rising, falling = distances[:-1], distances[1:].flip(0)
         states: Tensor = self.dropout(self.norm(vectors.float()) + self.marks(marks))
         for layer in self.layers:
-            states = layer(states, rising, falling, padding)
+            states = layer(states, rising, falling, padding, first_only and layer is self.layers[-1])
         return states

@@ -1,4 +1,4 @@
-"""What training the salience and supersession networks has in common: options, batches, the loop and the export."""
+"""What training the discretion and supersession networks has in common: options, batches, the loop and the export."""
 
 import argparse
 import random
@@ -28,9 +28,11 @@ OPSET = 17
 Example = TypeVar("Example")
 
 
-def options(description: str | None, weights: str) -> argparse.Namespace:
+def options(
+    description: str | None, weights: str, data: str = "conversations/ and unlabelled-turns.jsonl"
+) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that holds conversations/ and unlabelled-turns.jsonl")
+    parser.add_argument("data", type=Path, help=f"the folder that holds {data}")
     parser.add_argument("--out", type=Path, default=WEIGHTS / weights)
     parser.add_argument("--base", type=Path, help="the base model's safetensors file (default: from the hub)")
     return parser.parse_args()

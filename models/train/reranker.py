@@ -1,48 +1,50 @@
-"""Trains the reranker: `python models/train/reranker.py DATA CACHE`. The card is docs/models/reranker.md."""
+"""Trains the reranker: `python models/train/reranker.py DATA CACHE`.
+
+Each project's examples and each trained network are kept in CACHE, so a second run goes on where the first stopped.
+The card is docs/models/reranker.md.
+"""
 
 import argparse
+import hashlib
 import random
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import reranker_sources as sources
 import torch
-from numpy.typing import NDArray
-from reranker_captured import real_projects
+from reranker_captured import captured, imported, simulated
 from reranker_invented import invented_projects
+from reranker_labels import DEVELOPMENT, HERE, training_projects
 from reranker_network import Network, export
-from reranker_projects import SCOPES, Cache, Project
+from reranker_probe import SIZES, probe
+from reranker_projects import SCOPES, Cache, Example, Project, write_record
 from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from ck_models.reranker import SHIPPED, Lexicon
+from ck_models.reranker import LEXICON, SHIPPED, Lexicon
 from ck_retrieval.features import EDGE_COLUMNS, describe
 from ck_retrieval.recall import Recall
 from ck_retrieval.subgraph import RELATIONS, Search
 
 SEED = 7
-STEPS = 700
+STEPS = 1200
 BATCH = 24  # queries
-PEAK_RATE = 4e-3
-WEIGHT_DECAY = 0.1
+PEAK_RATE = 8e-3
+WEIGHT_DECAY = 0.5
+AVERAGING = 0.995  # the decay of the moving average of the weights, which is what is exported
 CALIBRATION = 0.2  # weight of the loss that makes scores read as log-odds, beside the one that orders them
-SHARES = {"captured": 0.52, "imported": 0.08, "chat": 0.32, "linked": 0.08}  # of each batch
-UNREAD = ("terms_held",)  # an unbounded count; the network reads its logarithm
-WORDS_ALONE = 0.12  # share of training queries that are also asked without an encoder
+SHARES = {"captured": 0.5, "imported": 0.08, "chat": 0.36, "linked": 0.06}  # of each batch
+# Most labelled questions borrow their answer's words, which someone who asks weeks later cannot. So a question on a
+# captured project is drawn by this, plus the square of the share of its words that its answer lacks.
+EASIEST_WEIGHT = 0.05
+IMPORTED = ("ccw", "merry", "stackmap", "vibereq", "cyspbot")  # the projects that are also imported
+WORDS_ALONE = 0.08  # share of training queries that are also asked without an encoder
 # No record of real use exists to learn from, so heat is simulated: an answer is a little likelier to be warm.
 WARM_ANSWERS, WARM_OTHERS = 0.33, 0.3
-
-
-@dataclass(frozen=True)
-class Example:
-    shape: str
-    split: str
-    features: NDArray[np.float32]
-    edges: NDArray[np.uint8]  # packed to bits along the last axis
-    answers: NDArray[np.bool_]
 
 
 def examples_of(projects: Iterable[Project], cache: Cache) -> tuple[list[str], list[Example]]:
@@ -63,7 +65,7 @@ def examples_of(projects: Iterable[Project], cache: Cache) -> tuple[list[str], l
                         columns = describe(question, graph, lexicon)
                         names, features = list(columns), np.stack(list(columns.values()), axis=1)
                         edges = np.packbits(graph.edges > 0, axis=-1)
-                        examples.append(Example(project.shape, query.split, features, edges, answers))
+                        examples.append(Example(project.name, project.shape, query.split, features, edges, answers))
     return names, examples
 
 
@@ -80,31 +82,43 @@ def collated(batch: list[Example]) -> tuple[torch.Tensor, torch.Tensor, torch.Te
     return torch.from_numpy(features), torch.from_numpy(edges), torch.from_numpy(answers), torch.from_numpy(real)
 
 
-def train(names: list[str], examples: list[Example], edges: bool = True, seed: int = SEED) -> Network:
-    torch.manual_seed(seed)
-    network = Network([name for name in names if name not in UNREAD and (edges or name not in EDGE_COLUMNS)], edges)
-    read = [names.index(name) for name in network.columns]
+def train(names: list[str], examples: list[Example], edges: bool = True) -> Network:
+    torch.manual_seed(SEED)
+    network = Network([name for name in names if edges or name not in EDGE_COLUMNS], edges)
+    averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(AVERAGING))
     optimiser = torch.optim.AdamW(network.parameters(), PEAK_RATE, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, PEAK_RATE, total_steps=STEPS, pct_start=0.1)
-    for batch in _batches([example for example in examples if example.split == "train"], random.Random(seed)):
-        features, adjacency, answers, real = collated(batch)
-        features[..., names.index("heat")] = _simulated_heat(answers)
-        odds = network(features[..., read], adjacency)
-        shares = odds.masked_fill(~real, -1e4).log_softmax(dim=1)
-        ordering = -shares.masked_fill(~answers, -1e4).logsumexp(dim=1).mean()
-        each = functional.binary_cross_entropy_with_logits(odds, answers.float(), reduction="none")
+    for batch in _batches(names, [example for example in examples if example.split == "train"], random.Random(SEED)):
         optimiser.zero_grad()
-        (ordering + CALIBRATION * ((each * real).sum(dim=1) / answers.sum(dim=1).sqrt()).mean()).backward()
+        batch.sort(key=lambda example: len(example.answers))
+        for half in batch[: BATCH // 2], batch[BATCH // 2 :]:  # so that small graphs are not padded to the largest
+            (_loss(network, names, half) / BATCH).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
         schedule.step()
-    return network.eval()
+        averaged.update_parameters(network)
+    return averaged.module.eval()
 
 
-def _batches(examples: list[Example], chance: random.Random) -> Iterator[list[Example]]:
-    counts = Counter(example.shape for example in examples)
-    weights = [SHARES[example.shape] / counts[example.shape] for example in examples]
-    return (chance.choices(examples, weights, k=BATCH) for _ in range(STEPS))
+def _loss(network: Network, names: list[str], batch: list[Example]) -> torch.Tensor:
+    features, adjacency, answers, real = collated(batch)
+    features[..., names.index("heat")] = _simulated_heat(answers)
+    odds = network(features[..., [names.index(name) for name in network.columns]], adjacency)
+    shares = odds.masked_fill(~real, -1e4).log_softmax(dim=1)
+    ordering = -shares.masked_fill(~answers, -1e4).logsumexp(dim=1)
+    each = functional.binary_cross_entropy_with_logits(odds, answers.float(), reduction="none")
+    return (ordering + CALIBRATION * (each * real).sum(dim=1) / answers.sum(dim=1).sqrt()).sum()
+
+
+def _batches(names: list[str], examples: list[Example], chance: random.Random) -> Iterator[list[Example]]:
+    weights, shapes = np.ones(len(examples)), np.array([example.shape for example in examples])
+    for i, example in enumerate(examples):
+        if example.shape == "captured":
+            weights[i] = EASIEST_WEIGHT + (1 - example.features[example.answers, names.index("cover")].max()) ** 2
+    for shape, share in SHARES.items():
+        weights[shapes == shape] *= share / weights[shapes == shape].sum()
+    bounds = weights.cumsum().tolist()
+    return (chance.choices(examples, cum_weights=bounds, k=BATCH) for _ in range(STEPS))
 
 
 def _simulated_heat(answers: torch.Tensor) -> torch.Tensor:
@@ -114,33 +128,79 @@ def _simulated_heat(answers: torch.Tensor) -> torch.Tensor:
 
 
 @torch.no_grad()
-def development(network: Network, names: list[str], examples: list[Example]) -> dict[str, str]:
-    """For each shape, the share of questions with an answer at the top, and in the top five."""
+def development(network: Network, names: list[str], examples: list[Example]) -> dict[str, list[float]]:
+    """For each real project and each invented shape: its questions, and the share answered in the top one and five."""
     read = [names.index(name) for name in network.columns]
     places = defaultdict(list)
     for example in examples:
         if example.split == "development":
             features, edges, answers, _ = collated([example])
             found = answers[0, network(features[..., read], edges)[0].argsort(descending=True)]
-            places[example.shape].append([bool(found[:k].any()) for k in (1, 5)])
-    return {shape: "{:.3f} {:.3f}".format(*np.mean(found, axis=0)) for shape, found in places.items()}
+            name = example.project if example.shape == "captured" else example.shape
+            places[name].append([bool(found[:k].any()) for k in (1, 5)])
+    return {name: [len(found), *np.mean(found, axis=0).round(3).tolist()] for name, found in places.items()}
+
+
+@torch.no_grad()
+def probed(network: Network, size: int) -> list[float]:
+    columns, edges = probe(network.columns, size)
+    odds = network(torch.from_numpy(np.stack(list(columns.values()), axis=1))[None], torch.from_numpy(edges)[None])
+    return [round(each, 5) for each in odds[0].tolist()]
+
+
+def real_projects(data: Path, name: str, split: str) -> Iterator[Project]:
+    source = sources.project(data, name)
+    yield captured(source, split, simulated(source))
+    if name in IMPORTED:
+        yield imported(source, split)
+
+
+def all_examples(data: Path, cache: Cache) -> tuple[str, list[str], list[Example]]:
+    """With a key that changes when they do."""
+    root = HERE.parents[1]
+    code = [*root.glob("retrieval/*/*.py"), *root.glob("extraction/*/*.py"), *HERE.glob("reranker_[cils]*.py")]
+    inputs = [*HERE.glob("questions/*.txt"), *HERE.glob("labels/*/*.jsonl")]
+    key = cache.digest([*code, *inputs, LEXICON]) + cache.encoder.fingerprint + repr((SEED, WORDS_ALONE, IMPORTED))
+    splits = dict.fromkeys(training_projects(), "train") | dict.fromkeys(DEVELOPMENT, "development")
+    real = {name: real_projects(data, name, split) for name, split in splits.items()}
+    real["loose turns"] = (captured(source, "train", simulated(source)) for source in sources.loose(data))
+    names, examples = [], []
+    for name, projects in (real | {"invented": invented_projects()}).items():
+        names, found = cache.once(key + name, partial(examples_of, projects, cache))
+        examples += found
+        print(name, len(found), flush=True)
+    return key, names, examples
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("cache", type=Path, help="a folder for embeddings, and for the model without edges")
-    parser.add_argument("--out", type=Path, default=SHIPPED)
+    parser.add_argument("cache", type=Path, help="a folder for finished work, and for the twin without edges")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     cache = Cache(arguments.cache)
-    real = real_projects(arguments.data, cache, {"train", "development"})
-    names, examples = examples_of(chain(real, invented_projects()), cache)
-    print(dict(Counter((example.split, example.shape) for example in examples)))
-    for edges, path in ((True, arguments.out), (False, arguments.cache / "no-edges.onnx")):
-        network = train(names, examples, edges)
-        export(network, path)
-        print(path.name, development(network, names, examples), flush=True)
+    key, names, examples = all_examples(arguments.data, cache)
+    key += cache.digest([Path(__file__), HERE / "reranker_network.py"])
+    networks, figures = {}, {}
+    for name, edges in (("edges", True), ("no-edges", False)):
+        networks[name] = cache.once(key + name, partial(train, names, examples, edges))
+        export(networks[name], arguments.cache / f"{name}.onnx")
+        figures[name] = development(networks[name], names, examples)
+        print(name, figures[name], flush=True)
+    export(shipped := networks["edges"], SHIPPED)
+    record = {
+        "sha256": hashlib.sha256(SHIPPED.read_bytes()).hexdigest(),
+        "seed": SEED,
+        "steps": STEPS,
+        "encoder": cache.encoder.fingerprint,
+        "data": {
+            "projects": training_projects(),
+            "examples": Counter(example.shape for example in examples if example.split == "train"),
+        },
+        "development": figures,
+        "probes": {size: probed(shipped, size) for size in SIZES},
+    }
+    write_record(record)
 
 
 if __name__ == "__main__":

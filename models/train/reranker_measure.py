@@ -1,4 +1,7 @@
-"""Measures recall stage by stage: `python models/train/reranker_measure.py DATA CACHE [--test]`, after training."""
+"""Measures recall stage by stage: `python models/train/reranker_measure.py DATA CACHE [--locomo]`.
+
+Run it after training. It adds its figures to the record beside the weights, and resumes from CACHE.
+"""
 
 import argparse
 import json
@@ -7,19 +10,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from reranker_captured import real_projects
-from reranker_invented import invented_projects
-from reranker_projects import SCOPES, Cache, Project, Query
+import reranker_sources
+from reranker_captured import captured, judged
+from reranker_labels import DEVELOPMENT, HERE, memories
+from reranker_projects import SCOPES, Cache, Project, Query, write_record
 
-from ck_models.reranker import SHIPPED, Reranker
+from ck_models.reranker import RECORD, SHIPPED, Reranker
 from ck_retrieval.corpus import Item
 from ck_retrieval.recall import Recall
 from ck_retrieval.subgraph import Search
 
 DEPTHS = (1, 5, 10)
+OTHER_PROJECT = "dsa110-flits"  # on astronomy; its questions should find nothing elsewhere
 Tally = dict[str, list[list[bool]]]
 
 
@@ -47,6 +53,10 @@ def locomo(folder: Path) -> Iterator[Project]:
         yield Project(path.stem, "LoCoMo", [replace(item, heat=0.0) for item in held], queries)
 
 
+def as_captured(data: Path, name: str, cache: Cache) -> Iterator[Project]:
+    yield captured(reranker_sources.project(data, name), "development", judged(cache))
+
+
 def stages(project: Project, recall: Recall, cache: Cache, rerankers: dict[str, Reranker | None], split: str) -> Tally:
     """Whether each stage puts an answer within each depth. From `rerankers` on, abstention and diversity apply."""
     tally = defaultdict(list)
@@ -67,50 +77,56 @@ def stages(project: Project, recall: Recall, cache: Cache, rerankers: dict[str, 
     return tally
 
 
-def silence(project: Project, other: Project, recall: Recall, cache: Cache) -> Tally:
-    """How often anything comes back for the project's own questions, and for what was said in another project."""
-    thoughts = np.array([item.kind != "evidence" for item in project.held])
+def silence(project: Project, others: list[str], recall: Recall, cache: Cache) -> Tally:
+    """How often anything comes back for the project's own questions, and for those of another project."""
 
-    def found(text: str, strict: bool) -> set[int]:
+    def silent(text: str) -> list[bool]:
         vector = cache.embed([text]) if cache.encoder.reads(text) else None
-        ranking = recall.search(text, project, SCOPES, thoughts if strict else project.allowed, 3, 0.0, vector, strict)
-        return {hit.item.number for hit in ranking.hits}
+        return [not recall.search(text, project, SCOPES, project.allowed, 3, 0.0, vector).hits]
 
-    held = [query for query in project.queries if thoughts[list(query.answers)].any()]
     return {
-        "own questions, nothing returned": [[not found(query.text, False)] for query in project.queries],
-        "another project's questions, nothing returned": [[not found(query.text, False)] for query in other.queries],
-        "strict: own questions, answer injected": [[bool(found(query.text, True) & query.answers)] for query in held],
-        "strict: another project's prompts, false alarm": [[bool(found(text, True))] for text in other.prompts],
+        "own questions, nothing returned": [silent(query.text) for query in project.queries],
+        "another project's questions, nothing returned": [silent(text) for text in others],
     }
+
+
+def measured(projects: Iterator[Project], others: list[str], cache: Cache, folder: Path, split: str) -> dict[str, list]:
+    """For each figure, the number of questions and its share at each depth."""
+    rerankers = {"no reranker": None, "no edges": Reranker(folder / "no-edges.onnx"), "the network": Reranker()}
+    total: Tally = defaultdict(list)
+    for project in projects:
+        with tempfile.TemporaryDirectory() as scratch:
+            recall = replace(project.index(cache, Path(scratch)), reranker=Reranker())
+            tally = stages(project, recall, cache, rerankers, split)
+            if project.shape == "captured":
+                tally |= silence(project, others, recall, cache)
+        for name, rows in tally.items():
+            total[name] += rows
+    return {name: [len(rows), *np.mean(rows, axis=0).round(3).tolist()] for name, rows in total.items() if rows}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("cache", type=Path, help="the folder that training was given")
-    parser.add_argument("--test", action="store_true", help="measure on the test sets, not on development")
-    parser.add_argument("--model", type=Path, default=SHIPPED)
+    parser.add_argument("--locomo", action="store_true", help="measure on this test set, not on development projects")
     arguments = parser.parse_args()
-    split = "test" if arguments.test else "development"
-    cache, model = Cache(arguments.cache), Reranker(arguments.model)
-    rerankers = {"no reranker": None, "no edges": Reranker(arguments.cache / "no-edges.onnx"), "graph network": model}
-    projects = list(real_projects(arguments.data, cache, {split}))
-    projects += locomo(arguments.data / "locomo") if arguments.test else invented_projects()
-    other = next(real_projects(arguments.data, cache, {"train"}))
-    totals: dict[str, Tally] = defaultdict(lambda: defaultdict(list))
-    for project in projects:
-        with tempfile.TemporaryDirectory() as folder:
-            recall = replace(project.index(cache, Path(folder)), reranker=model)
-            tally = stages(project, recall, cache, rerankers, split)
-            if project.shape == "captured":
-                tally |= silence(project, other, recall, cache)
-        for name, rows in tally.items():
-            totals[project.shape][name] += rows
-    for shape, tally in totals.items():
-        print(f"\n{shape}, at depths {DEPTHS}")
-        for name, rows in tally.items():
-            print(f"  {name:48} n={len(rows):<5}", *(f"{share:.3f}" for share in np.mean(rows, axis=0)))
+    data, cache, split = arguments.data, Cache(arguments.cache), "test" if arguments.locomo else "development"
+    sources = {name: as_captured(data, name, cache) for name in DEVELOPMENT}
+    if arguments.locomo:
+        sources = {"LoCoMo": locomo(data / "locomo")}
+    others = [row["question"] for row in memories(data, OTHER_PROJECT)]
+    root = HERE.parents[1]
+    code = [*root.glob("retrieval/*/*.py"), *root.glob("extraction/*/*.py"), *HERE.glob("reranker*.py")]
+    key = cache.digest([*code, SHIPPED, *SHIPPED.parent.glob("salience*")]) + cache.encoder.fingerprint
+    record = json.loads(RECORD.read_bytes())
+    for name, projects in sources.items():
+        figures = cache.once(key + name, partial(measured, projects, others, cache, arguments.cache, split))
+        record.setdefault("stages", {})[name] = figures
+        write_record(record)
+        print(f"\n{name}: questions, and the share at depths {DEPTHS}", flush=True)
+        for stage, numbers in figures.items():
+            print(f"  {stage:50}", *numbers, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,20 @@
 """Projects held in memory, with questions and their answers, for training and measuring the reranker."""
 
 import hashlib
+import json
 import pickle
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ck_models.encoder import Encoder
+from ck_models.reranker import RECORD
 from ck_retrieval.corpus import Item, Vectors
 from ck_retrieval.recall import Recall
 from ck_retrieval.vectors import VectorIndex, quantize, restore
@@ -26,6 +31,18 @@ class Query:
     split: str  # "train", "development" or "test"
 
 
+@dataclass(frozen=True)
+class Example:
+    """One query's subgraph."""
+
+    project: str
+    shape: str
+    split: str
+    features: NDArray[np.float32]
+    edges: NDArray[np.uint8]  # packed to bits along the last axis
+    answers: NDArray[np.bool_]
+
+
 @dataclass
 class Project:
     """A `Corpus` whose items are numbered from 0, and stand in the order said."""
@@ -34,7 +51,6 @@ class Project:
     shape: str  # "captured", "imported", "chat" or "linked"
     held: list[Item]
     queries: list[Query]
-    prompts: list[str] = field(default_factory=list)  # what its users typed
 
     def index(self, cache: "Cache", folder: Path) -> Recall:
         encoder = cache.encoder
@@ -65,30 +81,37 @@ class Project:
 
 
 class Cache:
-    """Keeps what the encoder and the salience model said, which is most of a run's cost, in a folder of one's own."""
+    """Keeps each finished piece of work in a folder of one's own, so that a run goes on where the last stopped."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.encoder = Encoder.load()
-        self._folder = folder
-        self._log = folder / f"vectors-{self.encoder.fingerprint}"
-        self._known: dict[str, Vectors] = {}
-        with self._log.open("a+b") as log:
-            log.seek(0)
-            while log.peek(1):
-                self._known |= pickle.load(log)
+        self._kept = sqlite3.connect(folder / "kept.sqlite", isolation_level=None)
+        self._kept.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value BLOB)"
+        )
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            found = dict(zip(new, self.encoder.embed(new), strict=True))
-            self._known |= found
-            with self._log.open("ab") as log:
-                log.write(pickle.dumps(found))
-        return np.array([self._known[text] for text in texts], np.float32).reshape(-1, self.encoder.dimension)
+        encoder = self.encoder
+        rows = [self.once(encoder.fingerprint + text, lambda text=text: encoder.embed([text])) for text in texts]
+        return np.array(rows, np.float32).reshape(-1, encoder.dimension)
 
     def once(self, key: str, compute: Callable[[], T]) -> T:
-        path = self._folder / hashlib.sha256(key.encode()).hexdigest()
-        if not path.exists():
-            path.write_bytes(pickle.dumps(compute()))
-        value: T = pickle.loads(path.read_bytes())
+        name = hashlib.sha256(key.encode(errors="replace")).digest()
+        if row := self._kept.execute("SELECT value FROM kept WHERE key = ?", [name]).fetchone():
+            return pickle.loads(row[0])
+        value = compute()
+        self._kept.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", [name, pickle.dumps(value)])
         return value
+
+    @staticmethod
+    def digest(files: Iterable[Path]) -> str:
+        """For a key, so that work is done again when what made it changes."""
+        return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files) if path.is_file())).hexdigest()
+
+
+def write_record(record: dict[str, object]) -> None:
+    """With each list on one line."""
+    text = re.sub(r"\[[^][]*\]", lambda found: json.dumps(json.loads(found[0])), json.dumps(record, indent=1))
+    RECORD.write_text(text + "\n", encoding="utf-8")

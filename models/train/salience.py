@@ -1,171 +1,209 @@
-"""Trains the salience model: `python models/train/salience.py DATA`. See docs/models/salience.md."""
+"""Trains the salience model. Run again, it goes on from where it stopped. See docs/models/salience.md.
 
+python models/train/salience.py DATA WORK [--minutes N]
+"""
+
+import argparse
+import hashlib
+import json
+import pickle
 import random
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
+import salience_data as data
+import salience_judge as judging
 import torch
-from deberta import Body, Weights, base_weights
-from fitting import DEVICE, SEED, averaged, batched, export_int8, fit, inputs, options
-from salience_data import LABELLERS, Conversation, Label, training_set
-from torch import Tensor, nn
-from torch.nn import functional
+from numpy.typing import NDArray
+from salience_data import Conversation
+from salience_export import export_judge, export_reader
+from salience_reader import BF16, Example, Reader, batches, drawn, fit
+from salience_vocabulary import BASE, REVISION, stock_words, vocabulary
+from tokenizers import Tokenizer
 
-from ck_models.salience import KINDS, LABELS, LEAD, SPEAKERS, WINDOW_TOKENS, Line, Packer, Window
+from ck_extraction.places import chances
+from ck_extraction.salience import Verdict, verdicts_of
+from ck_extraction.topics import STOCK
+from ck_models.runtime import WEIGHTS, open_session
+from ck_models.salience import JUDGE, READER, RECORD, TOKENIZER, Line, SalienceModel
 
-LAYERS = 12
-EPOCHS = 3
-RUNS = 3
-BATCH_WINDOWS = 16
-RATE = 1.5e-4
-SPLICED = 0.06  # share of real sentences of users that an invented one is put after
-ALONE = 0.4  # share of exchanges, and of invented prompts that are noise, that are also shown cut short
-DISGUISED = 0.5  # share of windows whose topic words are swapped for others
-TOPICS = (
-    "agent agents attribution bead checkpoint checkpoints Claude condensation condensed entire Entire eval evals "
-    "Gemini grader hook hooks metadata orphan phase prompt provider rewind session sessions shadow strategy target "
-    "telemetry trailer transcript transcripts"
-)
-LEAD_WEIGHT = 0.3
-WEIGHT = {"noise": 1.0, "maybe": 0.6} | dict.fromkeys(KINDS, 1.5)
+SEED = 7
+HALVES = (0, 1)
+STAGES = ("start", "draft-0", "draft-1", "reader")
+VERDICTS = "verdicts"  # kept in WORK for offers.py
+UNFINISHED = 75  # the exit status when time ran out
 
-
-@dataclass(frozen=True)
-class Labelled:
-    line: Line
-    tokens: list[int]
-    labels: list[Label]  # one from each labeller who read it
-
-    @property
-    def invented(self) -> bool:
-        return self.labels[0].labeller == "invented"
+Made = TypeVar("Made")
+Mix = Sequence[tuple[Sequence[Conversation], float]]  # sets of conversations, each with its share of a pass
+Readings = dict[Line, NDArray[np.float32]]
 
 
-Example = tuple[Window, Sequence[Labelled]]
+class Recipe:
+    def __init__(self, folder: Path, work: Path, minutes: float) -> None:
+        self.folder, self.work, self.until = folder, work, time.monotonic() + 60 * minutes
+        work.mkdir(parents=True, exist_ok=True)
+        self.pieces, self.layout = self.kept("vocabulary", self._vocabulary)
+        self.tokenizer = Tokenizer.from_str(self.layout)
+
+    def kept(self, name: str, make: Callable[[], Made]) -> Made:
+        path = self.work / f"{name}.pickle"
+        if not path.exists():
+            if time.monotonic() > self.until:
+                sys.exit(UNFINISHED)
+            path.with_suffix(".part").write_bytes(pickle.dumps(make()))
+            path.with_suffix(".part").replace(path)
+        made: Made = pickle.loads(path.read_bytes())
+        return made
+
+    @cached_property
+    def projects(self) -> list[Conversation]:
+        return list(data.projects(self.folder, data.training_projects()))
+
+    @cached_property
+    def general(self) -> list[Conversation]:
+        return [*data.transcripts(self.folder), *data.loose_turns(self.folder)]
+
+    def half(self, half: int) -> tuple[list[Conversation], list[Conversation]]:
+        """Every other project, and every other typed turn in both its spellings."""
+        names = data.training_projects()[half::2]
+        typed = [one for at, one in enumerate(data.typed("train")) if at // 2 % 2 == half]
+        return [one for one in self.projects if one.project in names], typed
+
+    def _vocabulary(self) -> tuple[list[int], str]:
+        return vocabulary(sorted({line.text for line in _lines(self.projects)}))
+
+    def _steps(self, name: str, passes: Sequence[Mix], known: Mapping[Line, float]) -> list[list[Example]]:
+        rng = random.Random(f"{SEED} {name}")
+        draws = ([one for some in mix for one in drawn(*some, self.tokenizer, rng, known)] for mix in passes)
+        return [batch for examples in draws for batch in batches(examples, rng)]
+
+    def _fit(self, reader: Reader, name: str, steps: Callable[[], list[list[Example]]], last_rate: float) -> Reader:
+        if not fit(reader, self.kept(f"{name}-steps", steps), last_rate, self.work / f"{name}.pt", self.until):
+            sys.exit(UNFINISHED)
+        return reader
+
+    def _read(self, reader: Reader, lines: Sequence[Line]) -> Readings:
+        """Through its 8-bit export, as the product reads."""
+        export_reader(reader, self.work)
+        model = SalienceModel(open_session(self.work / READER), None, self.tokenizer)
+        return dict(zip(lines, model.read(lines), strict=True))
+
+    def start(self) -> Reader:
+        """It has seen none of the projects."""
+
+        def steps() -> list[list[Example]]:
+            mix: Mix = [(self.general, 0.6), (list(data.invented("train")), 0.4), (list(data.lookalikes()), 0.9)]
+            return self._steps("start", [mix], {})
+
+        torch.manual_seed(SEED)
+        return self._fit(Reader(self.pieces), "start", steps, 0.6)
+
+    def draft(self, half: int) -> Reader:
+        def steps() -> list[list[Example]]:
+            projects, typed = self.half(half)
+            always: Mix = [(typed, 0.4), (list(data.lookalikes()), 0.12), (self.general, 0.04)]
+            return self._steps(f"draft {half}", [[(projects, 0.9), *always], [(projects, 0.5), *always]], {})
+
+        return self._fit(self.start(), f"draft-{half}", steps, 0.05)
+
+    def readings(self, half: int) -> Readings:
+        """By the draft that has not seen this half: a reader is too sure of the sentences that it was trained on."""
+        return self.kept(f"readings-{half}", lambda: self._read(self.draft(1 - half), self._needed(half)))
+
+    def _needed(self, half: int) -> list[Line]:
+        return list(dict.fromkeys(said.line for pair in self._exchanges(half) for run in pair for said, _ in run))
+
+    def reader(self) -> Reader:
+        """It goes on from the mean of the drafts, and draws more often the noise that they took for memories."""
+
+        def steps() -> list[list[Example]]:
+            drafts = self.readings(0) | self.readings(1)
+            known = dict(zip(drafts, chances(np.stack(list(drafts.values()))).tolist(), strict=True))
+            foreign = [one for one in self.projects if one.project in data.NOT_ENGLISH]
+            always: Mix = [(list(data.typed("train")), 0.5), (foreign, 0.2), (list(data.lookalikes()), 0.25)]
+            first: Mix = [(self.projects, 0.9), (self.general, 0.15), (list(data.invented("train")), 0.1), *always]
+            return self._steps("reader", [first, [(self.projects, 0.6), *always]], known)
+
+        reader = self.draft(0)
+        for parameter, other in zip(reader.parameters(), self.draft(1).parameters(), strict=True):
+            parameter.detach().lerp_(other.detach(), 0.5)
+        return self._fit(reader, "reader", steps, 0)
+
+    def _exchanges(self, half: int) -> Iterator[judging.Exchange]:
+        projects, typed = self.half(half)
+        for labelling in range(len(data.LABELLINGS)):
+            real = list(judging.real(projects, labelling))
+            yield from real
+            yield from judging.staged(typed[labelling::2], real, random.Random(SEED + labelling))
+
+    def _judged(self, half: int) -> list[judging.Example]:
+        read = self.readings(half)
+        return self.kept(f"judged-{half}", lambda: [judging.example(*pair, read) for pair in self._exchanges(half)])
+
+    def judge(self, halves: Sequence[int] = HALVES) -> judging.Judge:
+        name = "-".join(["judge", *map(str, halves)])
+        return self.kept(name, lambda: judging.trained([one for half in halves for one in self._judged(half)], SEED))
+
+    def verdicts(self) -> dict[tuple[str, str], list[Verdict]]:
+        """For each training conversation, by a reader and a judge that have not seen its project."""
+        found = {}
+        for half in HALVES:
+            judge, read = self.judge([1 - half]), self.readings(half)
+            for one in self.half(half)[0]:
+                found[one.project, one.name] = verdicts_of(one.script, judging.logits(judge, one, read))
+        return found
+
+    def write(self, out: Path) -> None:
+        reader, judge = self.reader(), self.judge()
+        (self.work / f"{VERDICTS}.pickle").write_bytes(pickle.dumps(self.verdicts()))
+        out.mkdir(parents=True, exist_ok=True)
+        export_reader(reader, out)
+        export_judge(judge, out)
+        (out / TOKENIZER).write_text(self.layout, encoding="utf-8")
+        english = [name for name in data.training_projects() if name not in data.NOT_ENGLISH]
+        texts = [[line.text for line in _lines([c for c in self.projects if c.project == name])] for name in english]
+        (out / STOCK).write_text("".join(f"{word}\n" for word in stock_words(texts)), encoding="utf-8")
+        (out / RECORD).write_text(json.dumps(self._record(out), indent=1) + "\n", encoding="utf-8")
+
+    def _record(self, out: Path) -> dict[str, object]:
+        written = {"invented": data.invented("train"), "lookalikes": data.lookalikes(), "typed": data.typed("train")}
+        sets = {"projects": self.projects, "general": self.general} | {name: [*some] for name, some in written.items()}
+        labels = b"".join(path.read_bytes() for path in sorted(data.OURS.glob("*/*")))
+        files = READER, JUDGE, TOKENIZER, STOCK
+        return {
+            "command": "python models/train/salience.py DATA WORK",
+            "base": f"{BASE}@{REVISION}",
+            "seed": SEED,
+            "torch": torch.__version__,
+            "bf16": BF16,
+            "pieces": len(self.pieces),
+            "steps": {name: torch.load(self.work / f"{name}.pt")["done"] for name in STAGES},
+            "projects": data.training_projects(),
+            "sentences": {name: len(_lines(conversations)) for name, conversations in sets.items()},
+            "labels": hashlib.sha256(labels).hexdigest(),
+            "files": {name: hashlib.sha256((out / name).read_bytes()).hexdigest() for name in files},
+        }
 
 
-class Network(nn.Module):
-    """Logits for each token. A sentence's are the mean over its tokens."""
-
-    def __init__(self, weights: Weights) -> None:
-        super().__init__()
-        self.body = Body(weights, LAYERS, len(SPEAKERS), WINDOW_TOKENS)
-        self.head = nn.Linear(self.body.width, LEAD + 1)
-        # Labellers differ in strictness. Each one's row takes up the difference from the first, and does not ship.
-        self.offsets = nn.Embedding.from_pretrained(torch.zeros(len(LABELLERS), LEAD + 1), freeze=False, padding_idx=0)
-
-    def forward(self, vectors: Tensor, marks: Tensor, padding: Tensor | None = None) -> Tensor:
-        logits: Tensor = self.head(self.body(vectors, marks, padding))
-        return logits
-
-    def sentences(self, windows: Sequence[Window]) -> Tensor:
-        by_token = self(*inputs([(window.ids, window.marks) for window in windows])).float()
-        sums = functional.pad(by_token.cumsum(1), (0, 0, 1, 0))
-        spans = [(row, *span) for row, window in enumerate(windows) for span in window.spans]
-        rows, starts, ends = torch.tensor(spans, device=DEVICE).T
-        return (sums[rows, ends] - sums[rows, starts]) / (ends - starts)[:, None]
+def _lines(conversations: Sequence[Conversation]) -> list[Line]:
+    return [said.line for conversation in conversations for said in conversation.script]
 
 
-def examples(run: Sequence[Labelled], packer: Packer, first_tokens: int = WINDOW_TOKENS) -> Iterator[Example]:
-    for window in packer.windows([one.line for one in run], [one.tokens for one in run], first_tokens):
-        yield window, run[window.first : window.first + len(window.spans)]
-
-
-def epoch_of(runs: Sequence[Sequence[Labelled]], packer: Packer, rng: random.Random) -> list[Example]:
-    """Windows fall elsewhere each time. Sentences are also shown in short exchanges, and a user's invented ones amid
-    real talk, so that no rule depends on its setting."""
-
-    def placed(one: Labelled, opens_turn: bool) -> Labelled:
-        line = replace(one.line, opens_turn=opens_turn, opens_line=opens_turn or rng.random() < 0.5)
-        return Labelled(line, packer.tokens(line), one.labels)
-
-    users = [one for run in runs for one in run if one.line.speaker == "user"]
-    prompts = [one for one in users if one.invented and one.labels[0].name != "maybe"]
-    replies = [one for run in runs for one in run if one.line.speaker == "final" and one.line.form == "prose"]
-    epoch: list[Example] = []
-    for prompt in prompts:
-        if rng.random() < (1 if prompt.labels[0].name in KINDS else ALONE):
-            epoch += examples([placed(prompt, True), *(placed(r, True) for r in rng.sample(replies, 1))], packer)
-    for run in runs:
-        turns = [at for at, one in enumerate(run) if one.line.opens_turn and one.line.speaker == "user"]
-        for start, end in pairwise([*turns, len(run)]):
-            if end - start > 1 and rng.random() < ALONE:
-                at = rng.randrange(start + 1, end)
-                epoch += examples([run[start], placed(run[at], True), *run[at + 1 : end][: rng.randint(0, 3)]], packer)
-    for run in runs:
-        mixed = []
-        for one in run:
-            mixed.append(one)
-            if not one.invented and one.line.speaker == "user" and rng.random() < SPLICED:
-                mixed.append(placed(rng.choice(prompts), False))
-        epoch += examples(mixed, packer, rng.randint(16, WINDOW_TOKENS))
-    rng.shuffle(epoch)
-    return epoch
-
-
-class Disguise:
-    """The real conversations come from two projects. Their nouns must not be what marks a memory."""
-
-    def __init__(self, runs: Sequence[Sequence[Labelled]], packer: Packer) -> None:
-        nouns: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
-        for one in (one for run in runs for one in run):
-            for noun in re.findall(r"\b(?:the|a|each) ([a-z]{4,})\b", one.line.text):
-                if len(tokens := packer.pieces.split(noun)) == 1:
-                    nouns[one.invented][tokens[0][0]] += 1
-        invented, real = nouns[True], nouns[False]
-        self._topics = {tokens[0][0] for tokens in map(packer.pieces.split, TOPICS.split()) if len(tokens) == 1}
-        self._others = sorted(noun for noun, count in invented.items() if count > 1 and not real[noun])
-
-    def __call__(self, example: Example, rng: random.Random) -> Example:
-        window, run = example
-        if rng.random() >= DISGUISED:
-            return example
-        swaps = {noun: rng.choice(self._others) for noun in sorted(self._topics.intersection(window.ids))}
-        return replace(window, ids=[swaps.get(token, token) for token in window.ids]), run
-
-
-def loss_of(network: Network, batch: Sequence[Example]) -> Tensor:
-    sentences = [one for _, run in batch for one in run]
-    rows = [
-        (at, LABELLERS.index(label.labeller), LABELS.index(label.name), -1 if label.lead is None else label.lead)
-        for at, one in enumerate(sentences)
-        for label in one.labels
-    ]
-    weights = [WEIGHT[label.name] / len(one.labels) for one in sentences for label in one.labels]
-    at, labellers, names, leads = torch.tensor(rows, device=DEVICE).T
-    logits = network.sentences([window for window, _ in batch])[at] + 10 * network.offsets(labellers)
-    logs = logits[:, :LEAD].log_softmax(1)
-    # Whether it is a memory matters more than which kind, so that question is also asked by itself.
-    coarse = torch.cat([logs[:, :2], logs[:, 2:].logsumexp(1, keepdim=True)], 1)
-    each = functional.nll_loss(logs, names, reduction="none")
-    each = (each + functional.nll_loss(coarse, names.clamp(max=2), reduction="none")) / 2
-    lead = functional.binary_cross_entropy_with_logits(logits[:, LEAD], leads.clamp(min=0).float(), reduction="none")
-    # Not a mean over sentences, which would weigh a prompt that stands alone as much as a whole window.
-    return ((each + LEAD_WEIGHT * lead * (leads >= 0)) * torch.tensor(weights, device=DEVICE)).sum() / (
-        8 * BATCH_WINDOWS
-    )
-
-
-def trained(weights: Weights, conversations: Sequence[Conversation], seed: int) -> Network:
-    torch.manual_seed(SEED)  # every run starts from the same head
-    rng, packer, network = random.Random(seed), Packer(), Network(weights)
-    torch.manual_seed(seed)
-    runs = [
-        [Labelled(said.line, packer.tokens(said.line), labels) for said, labels in zip(c.script, c.labels, strict=True)]
-        for c in conversations
-    ]
-    disguise = Disguise(runs, packer)
-    epochs = [disguise(example, rng) for _ in range(EPOCHS) for example in epoch_of(runs, packer, rng)]
-    batches = list(batched(epochs, BATCH_WINDOWS, lambda example: len(example[0].ids), rng))
-    fit(network, network.body, (partial(loss_of, network, batch) for batch in batches), len(batches), RATE)
-    return network
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds projects/ and conversations/")
+    parser.add_argument("work", type=Path, help="a folder of your own for checkpoints; empty it to start afresh")
+    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    parser.add_argument("--minutes", type=float, default=1e6, help=f"stop about then, with status {UNFINISHED}")
+    given = parser.parse_args()
+    torch.set_num_threads(1)  # more gain little on batches this small, and would change the last bits of the result
+    Recipe(given.data, given.work, given.minutes).write(given.out)
 
 
 if __name__ == "__main__":
-    given = options(__doc__, "salience.onnx")
-    weights, conversations = base_weights(given.base), training_set(given.data)
-    export_int8(averaged([trained(weights, conversations, SEED + run) for run in range(RUNS)]), given.out)
+    main()

@@ -1,10 +1,12 @@
-"""Labelled pairs of an older and a newer text: from the written families in pairs/, and from real conversations.
+"""Labelled pairs of an older and a newer text: from the written families in pairs/, and from `DATA/conversations`.
 
 A family is a paragraph about one topic. Its first line is a statement, and each further line opens with a sign:
 
     =  says the same as the current state      >  a new state, which excludes every other state of the family
     +  adds detail to the current state        !  announces the change that led to the current state
     ~  differs in scope or stands beside, so that it holds whichever state is true
+
+In pairs/typed/, every line is said after the first and is paired with it alone. There `v` reports it done or fixed.
 """
 
 import json
@@ -21,13 +23,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 PAIRS = Path(__file__).parent / "pairs"
 PROJECTS = ("entire", "agentv")  # the third project is kept unseen, for scoring capture as a whole
-NEIGHBOURS = 5  # as many as the daemon compares
+NEIGHBOURS = 5
 SAME_POINT_FROM_COSINE = 0.45
-ROWS_AT_ONCE = 500  # the whole table of cosines would take 12 GB
 
 # A label is the set of relations that are right. It has several where the data cannot tell them apart.
 Label = frozenset[str]
 REPLACES, RESTATES, REFINES, UNRELATED = (frozenset({n}) for n in ("replaces", "restates", "refines", "unrelated"))
+FINISHES = frozenset({"finishes"})
+ENDS = REPLACES | FINISHES
+BESIDE = REFINES | UNRELATED
 AGREES = RESTATES | REFINES
 STANDS = AGREES | UNRELATED
 
@@ -38,7 +42,7 @@ class Pair:
     newer: str
     label: Label
     source: str
-    kind: str = ""  # the name of a written pair's file
+    kind: str = ""  # the name of a written pair's file, or a real older memory's kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,16 +97,22 @@ def written_pairs(split: str) -> list[Pair]:
     return [pair for family in read_families(split) for pair in family_pairs(family)]
 
 
-def nearest(texts: Sequence[str], groups: Sequence[int]) -> Iterator[tuple[int, int, float]]:
-    """(neighbour, text, cosine) by position: each text's nearest neighbours outside its own group."""
+def typed_pairs(split: str) -> list[Pair]:
+    labels, pairs = {">": REPLACES, "v": FINISHES, "=": RESTATES, "~": BESIDE}, []
+    for path in sorted((PAIRS / "typed" / split).glob("*.txt")):
+        for paragraph in path.read_text(encoding="utf-8").strip().split("\n\n"):
+            older, *lines = paragraph.splitlines()
+            pairs += [Pair(older, line[2:], labels[line[0]], "typed", path.stem) for line in lines]
+    return pairs
+
+
+def nearest(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
+    """(neighbour, text, cosine) by position."""
     vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(4, 4), sublinear_tf=True).fit_transform(texts)
-    columns, group_of = vectors.T.tocsr(), np.array(groups)
-    for start in range(0, len(texts), ROWS_AT_ONCE):
-        for index, cosines in enumerate((vectors[start : start + ROWS_AT_ONCE] @ columns).toarray(), start):
-            cosines[group_of == group_of[index]] = -1
-            close = np.flatnonzero(cosines >= np.partition(cosines, -NEIGHBOURS)[-NEIGHBOURS])
-            for other in close[np.argsort(-cosines[close], kind="stable")[:NEIGHBOURS]]:
-                yield int(other), index, float(cosines[other])
+    for index, cosines in enumerate((vectors @ vectors.T).toarray()):
+        cosines[index] = -1
+        for other in np.argsort(-cosines, kind="stable")[:NEIGHBOURS]:
+            yield int(other), index, float(cosines[other])
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
@@ -131,12 +141,12 @@ class Conversations:
         """Pairs that must not be called "replaces". The newer text is of `split`; the older may be of training too."""
         rows = [(text, m) for m in self._standing if self._split(m) in (split, "train") for text in self._texts(m)]
         texts, pairs = [text for text, _ in rows], []
-        for older, newer, cosine in nearest(texts, range(len(rows))):
+        for older, newer, cosine in nearest(texts):
             if self._split(rows[newer][1]) == split:
                 close, same = cosine >= SAME_POINT_FROM_COSINE, rows[older][1] is rows[newer][1]
                 # A memory that recurs is listed twice, so a close sentence of another memory may well agree.
                 label = AGREES if close and same else STANDS if close or same else UNRELATED
-                pairs.append(Pair(texts[older], texts[newer], label, "real"))
+                pairs.append(Pair(texts[older], texts[newer], label, "real", rows[older][1]["kind"]))
         return pairs
 
     def _texts(self, memory: dict[str, Any]) -> list[str]:

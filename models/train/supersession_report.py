@@ -1,88 +1,99 @@
-"""Scores the judge as it ships (int8, thresholds and guards), or lists the choice of thresholds. Needs no torch.
+"""Scores the judge as it ships (int8, thresholds and guards). Needs no torch.
 
-python models/train/supersession_report.py DATA [--split development]
+python models/train/supersession_report.py DATA                 scores the test splits, and rewrites the record and card
+python models/train/supersession_report.py DATA --development   prints the same figures for the development splits
 """
 
 import argparse
-from collections import Counter
+import json
+import re
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
-from sklearn.metrics import roc_auc_score
-from supersession_pairs import REPLACES, Conversations, Pair, read_lines, written_pairs
+from supersession_pairs import ENDS, RESTATES, Conversations, Pair, typed_pairs, written_pairs
 
+from ck_extraction import supersession
+from ck_extraction.remarks import is_passing
 from ck_extraction.supersession import Judge
-from ck_models.supersession import CrossEncoder
+from ck_models.runtime import WEIGHTS
 
-THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97)
+RECORD = WEIGHTS / "supersession.json"
+CARD = Path(__file__).parents[2] / "docs" / "models" / "supersession.md"
+TYPED = {"en": "changes of mind as typed", "other-languages": "the same in six other languages", "work": "ended work"}
 
-
-def relations(judge: Judge, pairs: Sequence[tuple[str, str]]) -> list[str]:
-    return [verdict.relation for verdict in judge.compare(pairs)]
-
-
-def share(part: int, whole: int) -> str:
-    return f"{part / max(whole, 1):.3f} ({part}/{whole})"
+Counts = dict[str, int]
 
 
-def report_pairs(judge: Judge, pairs: Sequence[Pair]) -> None:
-    said = list(zip(pairs, relations(judge, [(pair.older, pair.newer) for pair in pairs]), strict=True))
-    for source in sorted({pair.source for pair in pairs}):
-        counts = Counter(relation for pair, relation in said if pair.source == source)
-        print(f"{source}: {counts.total()} pairs, {dict(counts.most_common())}")
-    for kind in sorted({pair.kind for pair in pairs} - {""}):
-        of_kind = [(pair, relation == "replaces") for pair, relation in said if pair.kind == kind]
-        right = [pair.label == REPLACES for pair, replaced in of_kind if replaced]
-        wanted = [replaced for pair, replaced in of_kind if pair.label == REPLACES]
-        print(f"{kind} replaces: precision {share(sum(right), len(right))}, recall {share(sum(wanted), len(wanted))}")
-    for name in ("replaces", "restates", "refines"):
-        right = [name in pair.label for pair, relation in said if relation == name]
-        wanted = [relation == name for pair, relation in said if pair.label == {name}]
-        print(f"{name}: precision {share(sum(right), len(right))}, recall {share(sum(wanted), len(wanted))}")
+def _outcomes(judge: Judge, pairs: Sequence[Pair]) -> list[str]:
+    """As the node takes a verdict: "finishes" ends only a passing state, which an open piece of written work is."""
+    outcomes = []
+    for pair, verdict in zip(pairs, judge.compare([(pair.older, pair.newer) for pair in pairs]), strict=True):
+        kind = pair.kind if pair.source == "real" else "fact"
+        finished = verdict.relation == "finishes" and is_passing(kind, pair.older)
+        relation = verdict.relation if pair.source in ("real", "typed", "") else verdict.if_stated
+        outcomes.append("ends" if finished or relation == "replaces" else verdict.relation)
+    return outcomes
 
 
-def report_thresholds(model: CrossEncoder, written: Sequence[Pair], real: Sequence[Pair]) -> None:
-    scores, real_scores = ([model.probabilities(p.older, p.newer) for p in pairs] for pairs in (written, real))
-    print(f"replaces AUC {roc_auc_score([p.label == REPLACES for p in written], [s['replaces'] for s in scores]):.3f}")
-    for name, threshold in product(("replaces", "restates", "refines", "unrelated"), THRESHOLDS):
-        said = [pair for pair, score in zip(written, scores, strict=True) if score[name] >= threshold]
-        found, wanted = (sum(pair.label == {name} for pair in pairs) for pairs in (said, written))
-        wrong = sum(s[name] >= threshold and name not in p.label for p, s in zip(real, real_scores, strict=True))
-        print(
-            f"{name} from {threshold}: precision {share(sum(name in pair.label for pair in said), len(said))},"
-            f" recall {share(found, wanted)}, wrong on real pairs {share(wrong, len(real))}"
-        )
+def _counted(judge: Judge, pairs: Sequence[Pair]) -> Counts:
+    said = list(zip(pairs, _outcomes(judge, pairs), strict=True))
+    return {
+        "should end": sum(pair.label <= ENDS for pair in pairs),
+        "ended": sum(pair.label <= ENDS and outcome == "ends" for pair, outcome in said),
+        "should stand": sum(not pair.label <= ENDS for pair in pairs),
+        "wrongly ended": sum(not pair.label <= ENDS and outcome == "ends" for pair, outcome in said),
+        "restatements": sum(pair.label == RESTATES for pair in pairs),
+        "merged": sum(pair.label == RESTATES and outcome == "restates" for pair, outcome in said),
+        "wrongly merged": sum("restates" not in pair.label and outcome == "restates" for pair, outcome in said),
+    }
 
 
-def report_outside(judge: Judge, conversations: Conversations, data: Path) -> None:
-    memories = [relations(judge, list(product(older, newer))) for older, newer in conversations.replacements()]
-    found = sum("replaces" in memory for memory in memories)
-    print(f"real replacements found by any pair of sentences: {share(found, len(memories))}")
-    linked = sum(any(relation != "unrelated" for relation in memory) for memory in memories)
-    print(f"real replacements found or linked: {share(linked, len(memories))}")
-    updates = read_lines(data / "public" / "longmemeval-evidence" / "update_pairs.jsonl")
-    print(f"LongMemEval updates: {dict(Counter(relations(judge, [(u['old'], u['new']) for u in updates])))}")
+def figures(judge: Judge, data: Path, split: str) -> dict[str, Counts]:
+    conversations, typed = Conversations(data), typed_pairs(split)
+    sets = {title: [pair for pair in typed if pair.kind == kind] for kind, title in TYPED.items()}
+    sets |= {"plain statements, by `remember`": written_pairs(split), "real neighbours": conversations.pairs(split)}
+    found = {title: _counted(judge, pairs) for title, pairs in sets.items()}
+    if split == "test":
+        pairs = [[Pair(*texts, ENDS, "") for texts in product(*sides)] for sides in conversations.replacements()]
+        ended = sum("ends" in _outcomes(judge, one) for one in pairs)
+        found["real replacements, by any pair of sentences"] = {"should end": len(pairs), "ended": ended}
+    return found
+
+
+def table(found: dict[str, Counts]) -> str:
+    def share(counts: Counts, part: str, whole: str) -> str:
+        return f"{counts[part]:,} of {counts[whole]:,}" if counts.get(whole) else ""
+
+    rows = ["| pairs | ended | wrongly ended | merged | wrongly merged |", "|---|---|---|---|---|"]
+    for title, counts in found.items():
+        cells = [share(counts, "ended", "should end"), share(counts, "wrongly ended", "should stand")]
+        cells += [share(counts, "merged", "restatements"), str(counts.get("wrongly merged", ""))]
+        rows.append(f"| {' | '.join([title, *cells])} |")
+    return "\n".join(rows)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds conversations/ and public/")
-    parser.add_argument("--split", choices=["development", "test"], default="test")
-    parser.add_argument("--thresholds", action="store_true", help="list the model's figures at each threshold")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds conversations/")
+    parser.add_argument("--development", action="store_true")
     options = parser.parse_args()
-
-    model, conversations = CrossEncoder(), Conversations(options.data)
-    written, real = written_pairs(options.split), conversations.pairs(options.split)
-    if options.thresholds:
-        report_thresholds(model, written, real)
+    found = figures(Judge.load(), options.data, "development" if options.development else "test")
+    print(table(found))
+    if options.development:
         return
-    judge = Judge(model)
-    for title, pairs in (("Written pairs", written), ("Real near neighbours", real)):
-        print(title)
-        report_pairs(judge, pairs)
-    if options.split == "test":
-        report_outside(judge, conversations, options.data)
+    thresholds = {name: value for name, value in vars(supersession).items() if name.endswith("_FROM")}
+    record = json.loads(RECORD.read_text(encoding="utf-8")) | {"thresholds": thresholds, "figures": found}
+    RECORD.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    different = {name: f"{count:,}" for name, count in record["data"]["different real pairs"].items()}
+    sources = ["| source | share | different pairs |", "|---|---|---|"]
+    sources += [
+        f"| {name} | {share}% | {different.get(name, '')} |" for name, share in record["data"]["shares"].items()
+    ]
+    card = CARD.read_text(encoding="utf-8")
+    for start, text in ((r"\| pairs \|", table(found)), (r"\| source \|", "\n".join(sources))):
+        card = re.sub(rf"^{start}.*(?:\n\|.*)*", text, card, flags=re.M)
+    CARD.write_text(card, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
+import hashlib
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ck_models.reranker import Reranker, load_reranker
+from ck_models.reranker import RECORD, SHIPPED, Reranker, load_reranker
 from ck_retrieval.subgraph import RELATIONS
 
 
@@ -13,21 +15,15 @@ def inputs(columns, size):
     return {name: chance.random(size, np.float32) for name in columns}, edges
 
 
-@pytest.mark.parametrize("with_edges", [True, False])
-def test_onnx_agrees_with_torch_geometric(tmp_path, monkeypatch, with_edges):
-    torch = pytest.importorskip("torch", reason="needs the extra `train`")
-    pytest.importorskip("torch_geometric", reason="needs the extra `train`")
+def test_the_shipped_file_is_the_network_that_was_trained(monkeypatch):
+    """The record holds what torch-geometric makes of these inputs with the trained weights."""
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "models" / "train")
-    from reranker_network import Network, export
+    from reranker_probe import SIZES, probe
 
-    torch.manual_seed(0)
-    network = Network(Reranker().columns, with_edges)
-    export(network, tmp_path / "reranker.onnx")
-    served = Reranker(tmp_path / "reranker.onnx")
-    for size in (1, 7, 130):
-        columns, edges = inputs(network.columns, size)
-        expected = network(torch.tensor(np.stack(list(columns.values()), axis=1))[None], torch.tensor(edges)[None])
-        assert served.score(columns, edges) == pytest.approx(expected[0].detach().numpy(), abs=1e-4)
+    reranker, record = Reranker(), json.loads(RECORD.read_bytes())
+    assert hashlib.sha256(SHIPPED.read_bytes()).hexdigest() == record["sha256"]
+    for size in SIZES:
+        assert reranker.score(*probe(reranker.columns, size)) == pytest.approx(record["probes"][str(size)], abs=1e-3)
 
 
 def test_the_shipped_model_reads_every_relation_and_ignores_the_order_of_candidates():

@@ -1,5 +1,10 @@
+import hashlib
+import json
+import zlib
 from pathlib import Path
 
+from ck_extraction import supersession
+from ck_models.glosses import glosses
 from ck_models.pieces import END
 from ck_models.runtime import WEIGHTS
 from ck_models.supersession import (
@@ -36,8 +41,26 @@ def test_a_text_cannot_spell_the_separator():
     assert ids.count(END) == 2
 
 
-def test_all_the_weights_fit_their_share_of_the_wheel():
-    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 60_000_000
+def test_the_weights_fit_their_share_of_the_wheel():
+    ours = [*WEIGHTS.glob("supersession*"), *WEIGHTS.glob("pieces.*")]
+    assert sum(len(zlib.compress(path.read_bytes(), 1)) for path in ours) < 30_000_000
+
+
+def test_other_languages_are_glossed_and_english_is_not():
+    english = glosses().english
+    assert english("不再使用 Redis") == "no longer use Redis"
+    assert english("wir nutzen Redis nicht mehr") == "we use Redis not anymore"
+    for text in ("no, do a pro-rata refund", "Use the la_di_da flag in de/index.html"):
+        assert english(text) == text
+
+
+def test_the_record_and_the_card_are_of_the_weights_that_ship():
+    record = json.loads((WEIGHTS / "supersession.json").read_text())
+    card = (PAIRS.parents[2] / "docs" / "models" / "supersession.md").read_text(encoding="utf-8")
+    assert record["sha256"] == hashlib.sha256((WEIGHTS / "supersession.onnx").read_bytes()).hexdigest()
+    assert all(getattr(supersession, name) == value for name, value in record["thresholds"].items())
+    real = record["figures"]["real neighbours"]
+    assert f"| {real['wrongly ended']} of {real['should stand']:,} |" in card
 
 
 def test_no_sentence_is_in_two_splits():

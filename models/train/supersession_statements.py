@@ -1,4 +1,4 @@
-"""The stream of training pairs: written, generated and real, varied so that no wording gives a label away."""
+"""Training pairs of plain statements, written or generated, and varied so that no wording gives a label away."""
 
 import random
 import re
@@ -13,16 +13,12 @@ from supersession_pairs import (
     REPLACES,
     RESTATES,
     UNRELATED,
-    Conversations,
     Pair,
-    nearest,
     read_families,
     written_pairs,
 )
 
 NUMBERS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 16, 20, 25, 30, 45, 50, 60, 64, 90, 100, 120, 200, 250, 500, 1000)
-REAL_UP_TO_CHARS = 360  # of a pair; longer ones cost much and teach the same
-EDITED_UP_TO_CHARS = 170  # one flipped word no longer reverses a sentence that makes several points
 
 _AMOUNT = re.compile(r"(?<![\w.-])\d+(?= ?(?:%|(?:s|ms|[KMG]B|seconds|minutes|hours|days|times|characters|rows)\b))")
 _AUXILIARY = re.compile(r"\b(is|are|should|must|will|can)( not| never| no longer)?(?= [a-z])(?! only| always| now)")
@@ -35,8 +31,8 @@ def _alike(pair: Pair) -> bool:
     return 3 * len(older & newer) >= len(older | newer)
 
 
-class Sampler:
-    def __init__(self, conversations: Conversations, seed: int) -> None:
+class Statements:
+    def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
         self._tables: dict[str, Any] = tomllib.loads((PAIRS / "templates.toml").read_text(encoding="utf-8"))
         self._tables |= tomllib.loads((PAIRS / "roles.toml").read_text(encoding="utf-8"))
@@ -45,16 +41,7 @@ class Sampler:
         self._agreeing = [pair for pair in written if pair.label <= AGREES]
         beside = [pair for pair in written if pair.label >= UNRELATED]
         self._beside = beside + 2 * [pair for pair in beside if _alike(pair)]  # the others are soon learnt
-        lines = [(line.text, index) for index, family in enumerate(read_families("train")) for line in family]
-        self._texts = [text for text, _ in lines]
-        # The closest lines of two families may be about the same thing, and are left out.
-        self._across = [
-            Pair(self._texts[older], self._texts[newer], UNRELATED, "other topic")
-            for older, newer, cosine in nearest(self._texts, [family for _, family in lines])
-            if cosine < 0.35
-        ]
-        self._real = [p for p in conversations.pairs("train") if len(p.older + p.newer) <= REAL_UP_TO_CHARS]
-        self._real_texts = [text for text in conversations.sentences("train") if len(text) <= EDITED_UP_TO_CHARS]
+        self._texts = [line.text for family in read_families("train") for line in family]
 
     def draw(self) -> Pair:
         pick = self._random.choice
@@ -62,14 +49,11 @@ class Sampler:
             (25, lambda: self._varied(pick(self._replacing))),
             (12, lambda: self._varied(pick(self._agreeing))),
             (26, lambda: self._varied(pick(self._beside))),
-            (2, lambda: self._varied(pick(self._across))),
             (4, self._scoped),
             (9, lambda: self._varied(self._setting())),
             (9, lambda: self._varied(self._choice())),
             (2, self._rename),
-            (2, lambda: self._varied(self._edited(self._texts))),
-            (2, lambda: self._varied(self._edited(self._real_texts))),
-            (7, lambda: pick(self._real)),
+            (2, lambda: self._varied(self._edited())),
         ]
         return self._random.choices([make for _, make in shares], [share for share, _ in shares])[0]()
 
@@ -190,11 +174,11 @@ class Sampler:
         older = self._one("uses").format(v=used, s=f"the {self._one('areas')} {self._one('parts')}")
         return Pair(older, self._one("renames").format(o=name, v=new_name), label, "generated")
 
-    def _edited(self, texts: list[str]) -> Pair:
+    def _edited(self) -> Pair:
         """A sentence and its copy with one amount changed or one word reversed; sometimes, with nothing changed."""
         edits: list[str] = []
         while not edits:
-            text = self._random.choice(texts)
+            text = self._random.choice(self._texts)
             if amount := _AMOUNT.search(text):
                 number = self._random.choice([n for n in NUMBERS if n != int(amount[0])])
                 edits += [_AMOUNT.sub(str(number), text, count=1)] * 2
