@@ -20,6 +20,11 @@ class Turn:
     at: float  # seconds since the epoch; 0 if the transcript does not say
     branch: str = ""
     context_tokens: int = 0  # how full the agent's window was, if known
+    cwd: str = ""  # the folder in which this was said, if known
+    private: bool = False  # the user typed a `<private>` tag; only such a turn may have no text
+    midway: bool = False  # the user said it inside an exchange, as an answer or an aside, and opens no new one
+    approved: bool = False  # the agent's words, which the user made their own: a plan, or an option that was offered
+    earliest: float = 0  # where the transcript gives only a rough time: it was said between this and `at`
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,7 @@ class Action:
     paths: tuple[str, ...] = ()
     command: str = ""
     failed: bool = False
+    cwd: str = ""  # the conversation's folder at the time, if known
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +63,19 @@ class Compaction:
 
 
 @dataclass(frozen=True, slots=True)
+class Rewind:
+    """The user took these earlier turns back, or brought them back after that."""
+
+    at: float
+    turns: tuple[str, ...]
+    restores: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Header:
     """Which conversation a transcript holds."""
 
-    agent: Literal["claude", "codex", "opencode"]
+    agent: str
     conversation: str
     cwd: str = ""
     parent: str = ""
@@ -69,7 +84,7 @@ class Header:
     commit: str = ""
 
 
-Event = Turn | Action | Usage | Compaction
+Event = Turn | Action | Usage | Compaction | Rewind
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,25 +16,46 @@ from numpy.typing import NDArray
 from ck_extraction.dialogue import Turn
 from ck_extraction.mentions import mentions
 from ck_extraction.reasons import reasons
-from ck_extraction.salience import THRESHOLD, Verdict
-from ck_extraction.script import Said
+from ck_extraction.salience import RULES, THRESHOLD, Verdict
+from ck_extraction.script import Said, whole
 from ck_extraction.sentences import joined
-from ck_extraction.standalone import assents, widened
-from ck_extraction.wording import disagree, overlap, stems
+from ck_extraction.standalone import (
+    LONGEST_THOUGHT_CHARS,
+    assents,
+    fits,
+    needs_antecedent,
+    on_offer,
+    only_agrees,
+    widened,
+)
+from ck_extraction.subjects import trimmed, with_subject
+from ck_extraction.topics import particular
+from ck_extraction.wording import disagree, length, overlap, stems
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]  # rows of unit length
 
 FEWEST_STEMS = 2
+CURT_WORDS = 4
+TYPED_CHARS = 240  # a longer stretch of a prompt holds several wishes, and each must be able to end by itself
 SAME_WORDS = 0.75  # overlap at which two texts restate each other
 SAME_MEANING = 0.7  # cosine at which they do, given `SOME_WORDS`
 SOME_WORDS = 0.45
+RETOLD = 1.0  # overlap plus cosine, at which an agent's later words tell the same again
 SWAP_STEMS = 2  # two texts that each have this few stems of their own, and some, differ by a swap
 SHORT_STEMS = 7
 NEAR_EXCHANGES = 1  # a proposal, its confirmation and the summary lie this close
 NEAR_SENTENCES = 300
+SAME_CLAIM = 0.5  # overlap at which a sentence that gives a reason is about a finding
+FEWEST_CLAIM_STEMS = 3
+REASON_REACH = 60  # sentences, either way
+CAUSE_REACH = 8  # sentences
+CAUSE_CHARS = 7  # of stems that a cause and its choice share: two words
+CAUSE_WORDS = 0.4  # and the overlap of their particular words
+MOST_REASONS = 3
 AGENT_TRUST = 0.85  # what the user said outranks what the agent said
 
 _CHANGE = re.compile(r"\b(?:actually|instead|rather|switch\w*|revert\w*|no longer|scratch that|second thought)", re.I)
+_ASKS_WHETHER = re.compile(r"(?:should|shall|do|does|is|are|would|want) (?!you )", re.I)  # which settles nothing
 _NAME = re.compile(r"(?<=[\w,] )(?:[A-Z]\w+|\w+_\w+|[a-z]+[A-Z]\w+)")
 
 
@@ -49,6 +71,8 @@ class Finding:
     reasons: tuple[tuple[str, str], ...] = ()  # ("because" or "instead_of", the speaker's words)
     files: tuple[str, ...] = ()
     symbols: tuple[str, ...] = ()
+    accepted: bool = False  # the words are the agent's, and the user agreed to them
+    cited: tuple[tuple[str, int], ...] = ()  # as `spans`: sentences that only lent it a subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +81,7 @@ class _Candidate:
     said: Said
     verdict: Verdict
     parts: list[int]
+    lines: list[str]
     text: str
     stems: frozenset[str]
     assent: int | None  # where the user agreed to it
@@ -78,20 +103,47 @@ def findings(script: Sequence[Said], verdicts: Sequence[Verdict], embed: Embed |
                 break
         else:
             groups[i] = [candidates[i]]
-    return [finding for i in sorted(groups) if (finding := _finding(script, groups[i]))]
+    return [finding for i in sorted(groups) if (finding := _finding(script, verdicts, groups[i]))]
 
 
 def _candidates(script: Sequence[Said], verdicts: Sequence[Verdict]) -> list[_Candidate]:
-    candidates = []
+    candidates: list[_Candidate] = []
+    for at, parts in _stretches(script, verdicts).items():
+        said, verdict = script[at], verdicts[at]
+        if assents(said) and only_agrees(said.text) and parts[0] < at and not script[parts[0]].text.endswith("?"):
+            worded = [i for i in parts if i < at]
+        else:
+            worded = parts
+        text = trimmed(joined([script[i].sentence for i in worded]), script[parts[0]].by_user)
+        says_nothing = length(text) <= CURT_WORDS and not particular(text) and verdict.kind not in RULES
+        only_asks = text.endswith(("?", "？")) and len(worded) == 1 and _ASKS_WHETHER.match(text)
+        if len(stems(text)) >= FEWEST_STEMS and not says_nothing and not only_asks:
+            lines, assent = [script[i].line.text for i in worded], _assent(script, parts[-1])
+            candidates.append(_Candidate(at, said, verdict, parts, lines, text, stems(text), assent))
+    return candidates
+
+
+def _stretches(script: Sequence[Said], verdicts: Sequence[Verdict]) -> dict[int, list[int]]:
+    """Each salient sentence with those that it needs. Neighbours that need the same sentence are one stretch."""
+    stretches: dict[int, list[int]] = {}
     first = next((said.exchange for said in script if said.new), 0) - NEAR_EXCHANGES
     for at, (said, verdict) in enumerate(zip(script, verdicts, strict=True)):
-        if said.exchange < first or verdict.salience < THRESHOLD:
+        if said.exchange < first or verdict.salience < THRESHOLD or on_offer(script, at):
+            continue
+        last = next(reversed(stretches), None)
+        if last is not None and script[last].line is said.line:  # the rest of a wrapped sentence
             continue
         parts = widened(script, verdicts, at)
-        text = joined([script[i].sentence for i in parts])
-        if len(stems(text)) >= FEWEST_STEMS:
-            candidates.append(_Candidate(at, said, verdict, parts, text, stems(text), _assent(script, parts[-1])))
-    return candidates
+        alike = last is not None and (verdicts[last].kind in RULES) == (verdict.kind in RULES)
+        if last is not None and alike and script[last].turn is said.turn and parts[0] <= stretches[last][-1]:
+            both = sorted({*stretches[last], *parts})
+            if fits(script, both, TYPED_CHARS if said.speaker == "user" else LONGEST_THOUGHT_CHARS):
+                stretches[last][:] = both
+                parts = stretches[last]
+            elif at not in stretches[last] and not needs_antecedent(script, verdicts, at):
+                parts = [i for i in parts if i > stretches[last][-1]]
+        stretches[at] = parts
+    return stretches
 
 
 def _rank(candidate: _Candidate) -> float:
@@ -108,7 +160,9 @@ def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
     if second.said.exchange - first.said.exchange > NEAR_EXCHANGES:
         return False
     shared = overlap(best.stems, other.stems)
-    if shared < SOME_WORDS or disagree(best.text, other.text):
+    if shared + cosine >= RETOLD and _retells(first, second):
+        return True
+    if shared < SOME_WORDS or _disagree(best, other):
         return False
     if shared < SAME_WORDS and cosine < SAME_MEANING and not _sums_up(first, second):
         return False
@@ -122,6 +176,25 @@ def _same(best: _Candidate, other: _Candidate, cosine: float) -> bool:
         # Lists and rules run in parallel ("never log tokens", "never log passwords"): alike, and not the same.
         return other.stems <= best.stems
     return not (_names_beyond(best, other) and _names_beyond(other, best))
+
+
+def _retells(first: _Candidate, second: _Candidate) -> bool:
+    """Whether the agent tells again, in looser words, what was planned, asked for or said in an earlier turn."""
+    follows = first.said.exchange == second.said.exchange or first.assent is not None
+    if second.said.by_user or first.said.turn is second.said.turn or not follows:
+        return False
+    if min(len(first.stems), len(second.stems)) < SHORT_STEMS:
+        return False
+    if first.verdict.kind in ("fact", "task") and second.verdict.kind == "decision":  # a fault, and then its fix
+        return False
+    if _names_beyond(first, second) and _names_beyond(second, first):
+        return False
+    return not _disagree(first, second)
+
+
+def _disagree(one: _Candidate, other: _Candidate) -> bool:
+    """By the two sentences that are most alike: a "not" elsewhere in a long text is about something else."""
+    return disagree(*max(product(one.lines, other.lines), key=lambda pair: len(stems(pair[0]) & stems(pair[1]))))
 
 
 def _sums_up(proposal: _Candidate, summary: _Candidate) -> bool:
@@ -139,7 +212,7 @@ def _names_beyond(one: _Candidate, other: _Candidate) -> bool:
     return any(not stems(name) <= other.stems for name in _NAME.findall(one.text))
 
 
-def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding | None:
+def _finding(script: Sequence[Said], verdicts: Sequence[Verdict], group: list[_Candidate]) -> Finding | None:
     best = group[0]
     assent = [member.assent for member in group if member.assent is not None]
     agreed_now = [] if best.said.new else [at for at in assent if script[at].new]
@@ -153,19 +226,71 @@ def _finding(script: Sequence[Said], group: list[_Candidate]) -> Finding | None:
             votes[kind] += share * member.verdict.salience * (2 if member is best else 1)
     salience = max(member.verdict.salience for member in group)
     by_user = any(member.said.by_user for member in group) or bool(assent)
+    agrees = bool(assent) or any(assents(member.said) for member in group)
+    own_words = any(member.said.by_user and not assents(member.said) for member in group)
+    kind = max(votes, key=votes.__getitem__)
+    given = [reason for member in group for reason in reasons(member.text)]
+    unexplained = kind not in ("fact", "task") and "because" not in dict(given)
+    if unexplained and (apart := _reason_apart(script, best) or _cause(script, verdicts, best)):
+        places += whole(script, apart[0])
+        given.append(("because", apart[1]))
+    text, subject = with_subject(script, verdicts, best.parts[0], best.text, kind)
     files, symbols = mentions("\n".join(script[i].written for i in places))
     return Finding(
-        text=best.text,
-        kind=max(votes, key=votes.__getitem__),
+        text=text,
+        kind=kind,
         confidence=salience if by_user else salience * AGENT_TRUST,
         salience=salience,
         turn=script[places[0]].turn,
-        spans=tuple((script[i].turn.id, script[i].index) for i in places),
+        spans=tuple((script[i].turn.id, script[i].index) for i in dict.fromkeys(places)),
         by_user=by_user,
-        reasons=next(filter(None, (reasons(member.text) for member in group)), ()),
+        reasons=_distinct(given)[:MOST_REASONS],
         files=files,
         symbols=symbols,
+        accepted=agrees and not own_words and not script[best.parts[0]].by_user,
+        cited=tuple((script[i].turn.id, script[i].index) for i in subject),
     )
+
+
+def _distinct(given: Sequence[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    kept: list[tuple[str, str]] = []
+    for relation, words in given:
+        alike = (other for one, other in kept if one == relation and relation == "because")
+        if (relation, words) not in kept and all(overlap(stems(words), stems(other)) < SAME_WORDS for other in alike):
+            kept.append((relation, words))
+    return tuple(kept)
+
+
+def _reason_apart(script: Sequence[Said], claim: _Candidate) -> tuple[int, str] | None:
+    """The nearest sentence that makes the same claim and says why, with its words for why."""
+    near = range(max(0, claim.at - REASON_REACH), min(len(script), claim.at + REASON_REACH))
+    for at in sorted(near, key=lambda at: abs(at - claim.at)):
+        text = script[at].line.text
+        if at in claim.parts or script[at].turn.private or len(stems(text) & claim.stems) < FEWEST_CLAIM_STEMS:
+            continue
+        if because := dict(reasons(text)).get("because"):
+            claimed = stems(text.replace(because, ""))
+            alike = len(claimed & claim.stems) >= FEWEST_CLAIM_STEMS and overlap(claimed, claim.stems) >= SAME_CLAIM
+            if alike and not disagree(text.replace(because, ""), claim.text) and not text.endswith("?"):
+                return at, because
+    return None
+
+
+def _cause(script: Sequence[Said], verdicts: Sequence[Verdict], claim: _Candidate) -> tuple[int, str] | None:
+    """A fact or a dead end on the same matter, said just before a choice, is what led to it."""
+    named = particular(claim.text)
+    for at in range(claim.parts[0] - 1, max(-1, claim.parts[0] - 1 - CAUSE_REACH), -1):
+        said, verdict = script[at], verdicts[at]
+        if said.exchange != claim.said.exchange or said.turn.private:
+            break
+        sibling = said.sentence.form in ("item", "row") and said.sentence.paragraph == claim.said.sentence.paragraph
+        if verdict.salience >= THRESHOLD and verdict.kind in ("fact", "dead_end") and not sibling:
+            other = particular(said.line.text)
+            shared = sum(map(len, named & other))  # in characters, of which a Chinese word has several
+            related = shared >= CAUSE_CHARS and CAUSE_WORDS <= overlap(named, other) < SAME_WORDS
+            if related and not said.line.text.endswith(("?", ":")):
+                return at, trimmed(said.line.text, said.by_user).rstrip(".。")
+    return None
 
 
 def _assent(script: Sequence[Said], last: int) -> int | None:

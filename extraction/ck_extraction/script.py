@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ck_extraction.dialogue import Turn
-from ck_extraction.sentences import Sentence, split
+from ck_extraction.sentences import LONGEST_SENTENCE_CHARS, Sentence, split
 from ck_models.salience import Line, Speaker
+
+TYPED_PROMPT_CHARS = 1000  # a longer prompt is likely to hold pasted text
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +15,7 @@ class Said:
     sentence: Sentence
     turn: Turn
     index: int  # of the sentence in its turn
-    speaker: Speaker
+    line: Line  # what the model reads: the whole sentence, if line breaks cut it into several
     exchange: int  # grows with each turn of the user's
     new: bool  # false for context, which was read before
 
@@ -23,7 +25,7 @@ class Said:
 
     @property
     def by_user(self) -> bool:
-        return self.speaker == "user"
+        return self.turn.role == "user"
 
     @property
     def written(self) -> str:
@@ -31,8 +33,25 @@ class Said:
         return self.turn.text[self.sentence.start : self.sentence.end]
 
     @property
-    def line(self) -> Line:
-        return Line(self.text, self.speaker, self.sentence.form, self.index == 0, self.sentence.opens_line)
+    def speaker(self) -> Speaker:
+        return self.line.speaker
+
+
+def whole(script: Sequence[Said], at: int) -> range:
+    """The parts into which line breaks cut the sentence at `at`: as a rule, itself alone."""
+    start, end = at, at + 1
+    while start and script[start - 1].line is script[at].line:
+        start -= 1
+    while end < len(script) and script[end].line is script[at].line:
+        end += 1
+    return range(start, end)
+
+
+def answers_form(script: Sequence[Said], at: int) -> bool:
+    """Whether it opens the user's answer to a question that the agent put in a form, which is the sentence before."""
+    said = script[at]
+    asked = at > 0 and not script[at - 1].by_user and script[at - 1].text.endswith(("?", "？"))
+    return asked and said.turn.midway and said.speaker == "user" and not said.index
 
 
 def script_of(turns: Sequence[Turn], earlier: Sequence[Turn] = ()) -> list[Said]:
@@ -41,8 +60,23 @@ def script_of(turns: Sequence[Turn], earlier: Sequence[Turn] = ()) -> list[Said]
     exchange = 0
     for position, turn in enumerate(every):
         last = position + 1 == len(every) or every[position + 1].role == "user"
-        speaker: Speaker = "user" if turn.role == "user" else "final" if last else "agent"
-        exchange += speaker == "user"
+        speaker: Speaker = "final" if last else "agent"
+        if turn.role == "user":
+            speaker = "user" if len(turn.text) <= TYPED_PROMPT_CHARS else "brief"
+            exchange += 1
         new = position >= len(earlier)
-        script.extend(Said(sentence, turn, i, speaker, exchange, new) for i, sentence in enumerate(split(turn.text)))
+        sentences = split(turn.text)
+        for i, (sentence, line) in enumerate(zip(sentences, _lines(sentences, speaker), strict=True)):
+            script.append(Said(sentence, turn, i, line, exchange, new))
     return script
+
+
+def _lines(sentences: Sequence[Sentence], speaker: Speaker) -> list[Line]:
+    wholes: list[tuple[Line, int]] = []  # each with its count of parts
+    for sentence in sentences:
+        if sentence.runs_on and len(wholes[-1][0].text) + len(sentence.text) < LONGEST_SENTENCE_CHARS:
+            line, parts = wholes.pop()
+            wholes.append((Line(f"{line.text} {sentence.text}", speaker, line.form), parts + 1))
+        else:
+            wholes.append((Line(sentence.text, speaker, sentence.form), 1))
+    return [line for line, parts in wholes for _ in range(parts)]

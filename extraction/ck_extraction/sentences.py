@@ -12,6 +12,7 @@ from itertools import pairwise
 from ck_models.salience import Form
 
 LONGEST_SENTENCE_CHARS = 560  # a longer run of text is cut at a space, so that it fits one passage
+WRAPPED_LINE_CHARS = range(56, 131)
 
 _FENCE = re.compile(r"\s*(?:[-*>]\s+)?(`{3,}(?=[^`]*$)|~{3,})")
 _LEADS: tuple[tuple[Form, re.Pattern[str]], ...] = (
@@ -32,7 +33,10 @@ _UNDERLINED_WORD = re.compile(r"(?<!\S)_([^\W\d_]{1,40})_(?=[\s,:;!?]|\.?$)")
 _STRONG = re.compile(r"(?<![/*\s])\*\*(?![/*\d])|(?<![/*\w])\*\*(?![/*\s])")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _LETTER = re.compile(r"[^\W\d_]")
-_UNSPACED_END = "。！？；」』"
+_CLOSED = re.compile(r"[.!?:。！？：][\"'”’)]?$")
+_OPEN_END = re.compile(r"(?:[,;—]| (?:a|an|and|as|at|by|for|from|in|is|of|on|or|that|the|to|with))$")
+_HANGING = re.compile(r"\s{1,8}[^\s*]|[(`]")
+_UNSPACED_END = "。！？；：」』"
 _HELD = "\x00"  # stands for a code span while the marks around it are removed
 
 
@@ -45,18 +49,23 @@ class Sentence:
     paragraph: int  # grows at each blank line, heading and code fence
     opens_line: bool
     number: str = ""  # of a numbered item
+    runs_on: bool = False  # it is the rest of the sentence before, which a hard line break cut
 
 
 def split(text: str) -> list[Sentence]:
     sentences: list[Sentence] = []
+    above = ""
     for offset, line, paragraph in _prose_lines(text):
         form, skip, number = _form(line)
         opens_line = True
+        runs_on = bool(sentences) and _wraps(sentences[-1], above, line[skip:], form, paragraph)
+        above = line
         for start, end in _bounds(line, skip, whole=form in ("heading", "row")):
             words = plain(line[start:end], row=form == "row")[:LONGEST_SENTENCE_CHARS]
             if _LETTER.search(words):
-                sentences.append(Sentence(words, offset + start, offset + end, form, paragraph, opens_line, number))
-                opens_line = False
+                place = offset + start, offset + end
+                sentences.append(Sentence(words, *place, form, paragraph, opens_line, number, runs_on))
+                opens_line = runs_on = False
     return sentences
 
 
@@ -80,7 +89,7 @@ def joined(sentences: list[Sentence]) -> str:
         last = sentence.text[-1]
         if last in _UNSPACED_END:
             parts.append(sentence.text)
-        elif last in ".!?:;," or not following.opens_line:
+        elif last in ".!?:;," or not following.opens_line or following.runs_on:
             parts.append(sentence.text + " ")
         else:
             parts.append(sentence.text + {"heading": ": ", "prose": ". "}.get(sentence.form, "; "))
@@ -102,6 +111,14 @@ def _prose_lines(text: str) -> Iterator[tuple[int, str, int]]:
             paragraph += line.startswith("#")
             yield offset, line.rstrip(), paragraph
         offset += len(line)
+
+
+def _wraps(last: Sentence, above: str, line: str, form: Form, paragraph: int) -> bool:
+    """Whether the line above ended only because it was full."""
+    fits = last.form not in ("heading", "row") and (form == "prose" or form == last.form == "quote")
+    if not fits or paragraph != last.paragraph or len(above) not in WRAPPED_LINE_CHARS or _CLOSED.search(last.text):
+        return False
+    return bool(_OPEN_END.search(above) or line[:1].islower() or _HANGING.match(line))
 
 
 def _form(line: str) -> tuple[Form, int, str]:

@@ -1,9 +1,18 @@
-"""The shipped model, and the cue words behind it."""
+"""The shipped model. None of these sentences is in its training data."""
 
+import gc
+import hashlib
+import json
+import weakref
+
+import numpy as np
 import pytest
 
 from ck_extraction.dialogue import Turn
 from ck_extraction.extract import Extractor
+from ck_extraction.salience import RULES
+from ck_models.runtime import WEIGHTS
+from ck_models.salience import LEAD, Line, SalienceModel
 
 
 @pytest.fixture(scope="module")
@@ -31,10 +40,33 @@ def exchange(prompt, reply="Understood."):
         ("Никогда не пишите номера карт в лог.", "hard_constraint"),
     ],
 )
-def test_a_plain_statement_is_captured_by_either_head(extractor, prompt, kind):
-    for head in (extractor, Extractor(None)):
-        [finding] = head.extract(exchange(prompt)).findings
-        assert (finding.text, finding.kind, finding.by_user) == (prompt, kind, True)
+def test_a_plain_statement_is_captured(extractor, prompt, kind):
+    [finding] = extractor.extract(exchange(prompt)).findings
+    assert (finding.text, finding.kind, finding.by_user) == (prompt, kind, True)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "dont touch the migrations folder",
+        "pls no force push, ever",
+        "leave .env alone",
+        "stop using npm, we're on bun",
+        "ugh. no inline styles, tailwind only",
+        "legacy/ is off limits",
+        "NEVER run the reset script, it wipes my db",
+        "别碰 vendor 目录",
+        "main 브랜치에 직접 푸시하지 마",
+        "no toques la carpeta de migraciones",
+        "nunca faça deploy na sexta",
+    ],
+)
+def test_a_rule_is_captured_as_it_is_typed(extractor, rule):
+    before = [Turn("0", "user", "ok now the checkout page", 0), Turn("1", "assistant", "I made the change.", 0)]
+    for earlier in ([], before):
+        [finding] = extractor.extract(exchange(rule, "Sorry, I'll redo it."), earlier).findings
+        assert finding.kind in RULES
+        assert finding.text == rule.removeprefix("ugh. ")
 
 
 @pytest.mark.parametrize(
@@ -46,20 +78,22 @@ def test_chatter_is_only_evidence(extractor, prompt):
     assert " ".join(passage.text for passage in extraction.passages).startswith(prompt)
 
 
-def test_the_model_finds_causes_that_have_no_cue_word(extractor):
-    causes = {
-        "why is the version wrong in CI?": "The runner only fetches the last commit, so git describe finds no tag.",
-        "why do uploads hang?": "The proxy buffers the whole body, so anything over 50 MB hits its 60 s idle timeout.",
-        "why are rows lost?": "The driver skips a whole batch when one of its rows breaks a constraint.",
-        "why is the map blank?": "The tile server rejects requests without a referrer, and the web view strips it.",
-    }
-    found = set()
-    for question, cause in causes.items():
-        turns = exchange(question, f"Let me read the code.\n\n{cause}\n\nShall I fix it?")
-        assert Extractor(None).extract(turns).findings == []
-        found |= {(finding.text, finding.kind) for finding in extractor.extract(turns).findings}
-    assert found <= {(cause, "fact") for cause in causes.values()}
-    assert len(found) >= len(causes) / 2  # the model misses some; see its card
+@pytest.mark.parametrize(
+    ("question", "cause"),
+    [
+        ("why is the version wrong in CI?", "The runner only fetches the last commit, so git describe finds no tag."),
+        (
+            "why do uploads hang?",
+            "The proxy buffers the whole body, so anything over 50 MB hits its 60 s idle timeout.",
+        ),
+        ("why are rows lost?", "The driver skips a whole batch when one of its rows breaks a constraint."),
+        ("why is the map blank?", "The tile server rejects requests without a referrer, and the web view strips it."),
+    ],
+)
+def test_a_cause_is_found_without_a_cue_word(extractor, question, cause):
+    [finding] = extractor.extract(exchange(question, f"Let me read the code.\n\n{cause}\n\nShall I fix it?")).findings
+    assert finding.kind == "fact"
+    assert finding.text.partition(" (re: ")[0] == cause
 
 
 def test_a_rule_is_found_deep_in_a_long_turn_and_the_same_each_time(extractor):
@@ -70,9 +104,34 @@ def test_a_rule_is_found_deep_in_a_long_turn_and_the_same_each_time(extractor):
     assert extraction == extractor.extract(turns)
 
 
-def test_damaged_weights_fall_back_to_cues_and_say_why(tmp_path):
+def test_sentences_that_share_a_run_do_not_see_each_other():
+    rule, *others = (Line(text, "user") for text in ("Never log card numbers.", "Run it again.", "What is this file?"))
+    alone, amid = SalienceModel.load().read([rule])[0], SalienceModel.load().read([*others, rule])[-1]
+    assert np.abs(alone - amid)[:LEAD].max() < 0.4  # they still share the scale of the 8-bit arithmetic
+
+
+def test_a_dropped_model_is_freed_at_once():
+    model = SalienceModel.load()
+    Extractor(model).extract(exchange("Never log card numbers."))
+    gone = weakref.ref(model)
+    gc.disable()
+    try:
+        del model
+        assert gone() is None
+    finally:
+        gc.enable()
+
+
+def test_the_record_is_of_the_weights_that_ship():
+    recorded = json.loads((WEIGHTS / "salience.json").read_text())["files"]
+    shipped = (path for path in WEIGHTS.glob("salience*") if path.name != "salience.json")
+    assert recorded == {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped}
+
+
+def test_with_damaged_weights_evidence_is_kept_and_the_cause_is_named(tmp_path):
     (tmp_path / "salience.onnx").write_bytes(b"cut short")
-    fallback = Extractor.load(tmp_path)
-    assert fallback.name == "cues"
-    assert "salience.onnx" in fallback.problem
-    assert len(fallback.extract(exchange("Never log card numbers.")).findings) == 1
+    damaged = Extractor.load(tmp_path)
+    assert "salience.onnx" in damaged.problem
+    assert "capture --again" in damaged.problem
+    extraction = damaged.extract(exchange("Never log card numbers."))
+    assert (extraction.findings, extraction.passages[0].text) == ([], "Never log card numbers.")

@@ -1,5 +1,6 @@
 """Joining and merging, apart from the model: each test says which sentences are salient."""
 
+import numpy as np
 import pytest
 
 from ck_extraction.dialogue import Turn
@@ -8,12 +9,12 @@ from ck_extraction.salience import Verdict
 from ck_extraction.script import script_of
 
 
-def found(*texts, salient, earlier=0):
+def found(*texts, salient, earlier=0, embed=None):
     """Turns alternate, the user's first. A sentence is salient if it holds one of the words in `salient`."""
     turns = [Turn(str(i), "assistant" if i % 2 else "user", text, 0) for i, text in enumerate(texts)]
     script = script_of(turns[earlier:], turns[:earlier])
     verdicts = [Verdict(0.95 * any(word in said.text for word in salient), {"decision": 1.0}) for said in script]
-    return findings(script, verdicts)
+    return findings(script, verdicts, embed)
 
 
 def test_a_reply_is_joined_to_what_it_is_about_even_in_an_earlier_turn():
@@ -118,3 +119,28 @@ def test_a_summary_need_not_repeat_the_reason():
 def test_a_summary_alone_does_not_say_an_earlier_choice_anew():
     [finding] = found("Sessions live in Redis.", "Sessions live in Redis now.", salient=["Redis"], earlier=1)
     assert finding.turn.id == "0"
+
+
+def test_sentences_that_lean_on_each_other_are_told_once():
+    chain = "Stripe redelivers slow webhooks.\nThis doubles the invoices.\nSo the ledger drifts.\nThat upsets audits."
+    [finding] = found("go on", chain, salient=["Stripe", "doubles", "ledger", "audits"])
+    assert finding.text == chain.replace("\n", " ")
+
+
+PLANNED = "Queue the invoice exports in batches of 50 with a nightly worker, since requests time out."
+
+
+@pytest.mark.parametrize(
+    ("report", "count"),
+    [
+        ("A nightly worker now drains pending invoice exports, 50 rows per tenant each round.", 1),
+        ("A nightly worker now drains pending invoice exports, 80 rows per tenant each round.", 2),
+        ("A nightly worker does not drain pending invoice exports, 50 rows per tenant each round.", 2),
+    ],
+)
+def test_a_report_in_other_words_is_merged_unless_it_differs(report, count):
+    def embed(texts):  # any two texts have a cosine of 0.6
+        return np.linalg.cholesky(0.6 + 0.4 * np.eye(len(texts)))
+
+    kept = found(PLANNED, report, salient=["nightly"], embed=embed)
+    assert (len(kept), kept[0].text) == (count, PLANNED)

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from ck_extraction.dialogue import BLOCK_CLOSE, BLOCK_OPEN
-from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, Note, load
+from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, Note
+from ck_extraction.importers.formats import load
 
 MARCH_14 = 1773446400.0
 HALF_PAST_NINE = MARCH_14 + 9.5 * 3600
@@ -88,7 +89,7 @@ def test_rows_of_an_export_pass_through(loaded):
 
 
 @pytest.mark.parametrize(("name", "clean"), [("n.jsonl", ROWS), ("n.md", GUIDE), ("n.txt", "Café one.\nTwo.\n")])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
 def test_how_a_file_was_saved_makes_no_difference(loaded, name, clean, encoding, line_end):
     saved = f"\n\n{clean}\n \n".replace("\n", line_end).encode(encoding)
@@ -120,6 +121,9 @@ def test_an_indented_array_reads_like_lines(loaded):
         "14-Mar-2026 09:30",
         "March 14th, 2026 at 9:30 a.m.",
         "Sat, 14 Mar 2026 04:30:00 -0500",
+        "Sat Mar 14 2026 10:30:00 GMT+0100 (Central European Standard Time)",
+        "2026-03-14 11:30 UTC+02:00",
+        "20260314T093000Z",
         HALF_PAST_NINE,
         int(HALF_PAST_NINE * 1000),
         str(int(HALF_PAST_NINE)),
@@ -151,7 +155,7 @@ def test_an_ambiguous_date_needs_the_flag_or_another_date_that_settles_it(loaded
         (b'{"text": "x", "kind": "wish"}', "unknown kind"),
         (b'{"text": "x", "why": {}}', "`why` is not a string"),
         (b'{"text": "\\ud83d"}', "surrogate"),
-        (b'{"text": "caf\xe9"}', "save the file as UTF-8"),
+        (b'{"text": "caf\xc3', "save the file as UTF-8"),
         (b'{"text": ' + b"[" * 5000, "not valid JSON"),
         (b'{"type": "user", "sessionId": "s"}', "ck-node capture"),
         (json.dumps({"text": "é" * (MAX_INPUT_BYTES // 2 + 1)}).encode(), "longer than 16,000 bytes"),

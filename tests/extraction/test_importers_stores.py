@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, Note, load
+from ck_extraction.importers import MAX_INPUT_BYTES, BadImport, Note
+from ck_extraction.importers.formats import load
 
 MARCH_14 = 1773446400.0
 

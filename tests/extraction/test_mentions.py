@@ -34,7 +34,7 @@ def test_files_and_symbols(text, files, symbols):
         ("Because the API is slow, responses are cached.", ["the API is slow"], []),
         ("Chose SQLite over Postgres as it's one file.", ["it's one file"], ["Postgres"]),
         ("Dropped Moment in favor of Luxon b/c it is unmaintained", ["it is unmaintained"], ["Moment"]),
-        ("Use a queue instead of e.g. cron jobs to keep the order.", [], ["e.g. cron jobs"]),
+        ("Use a queue instead of e.g. cron jobs to keep the order.", ["to keep the order"], ["e.g. cron jobs"]),
         ("Pin it, otherwise the wheels break.", ["the wheels break"], []),
         ("Unless told otherwise, use UTC everywhere.", [], []),
         ("The fix, open since Monday morning, is due to land at noon.", [], []),

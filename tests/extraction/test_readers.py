@@ -135,14 +135,14 @@ def test_claude_gives_dialogue_actions_and_each_responses_final_usage(write):
     (chunk,) = read(write(CLAUDE))
     assert chunk.header == Header("claude", SESSION, "/shop", branch="main")
     assert chunk.events == [
-        Turn("u1", "user", "Round at the end.", SECONDS, "main"),
-        Turn("a1", "assistant", "I will move the rounding.", SECONDS, "main", 210),
-        Action("c1", "edit", SECONDS, ("/shop/bill.py",)),
+        Turn("u1", "user", "Round at the end.", SECONDS, "main", cwd="/shop"),
+        Turn("a1", "assistant", "I will move the rounding.", SECONDS, "main", 210, "/shop"),
+        Action("c1", "edit", SECONDS, ("/shop/bill.py",), cwd="/shop"),
         Usage("m1", SECONDS, "model-a", 10, 40, 200),
-        Action("c2", "command", SECONDS, command="make check", failed=True),
+        Action("c2", "command", SECONDS, command="make check", failed=True, cwd="/shop"),
         Usage("m2", SECONDS, "model-a", 10, 5, 200),
         Compaction("k1", SECONDS),
-        Turn("u3", "user", "Gracias, señor 你好", SECONDS, "main"),
+        Turn("u3", "user", "Gracias, señor 你好", SECONDS, "main", cwd="/shop"),
     ]
 
 
@@ -155,8 +155,8 @@ def test_both_forms_of_a_rollout_give_the_same(write, records, pack):
         ("assistant", "Moved.", 100),
     ]
     assert events(path, Action) == [
-        Action("c1", "command", SECONDS, command="make check", failed=True),
-        Action("c2", "edit", SECONDS, ("/shop/bill.py",)),
+        Action("c1", "command", SECONDS, command="make check", failed=True, cwd="/shop"),
+        Action("c2", "edit", SECONDS, ("/shop/bill.py",), cwd="/shop"),
     ]
     assert [(u.model, u.input, u.cache_read, u.window) for u in events(path, Usage)] == [("model-b", 70, 30, 1000)]
     assert len(events(path, Compaction)) == 1
@@ -240,6 +240,59 @@ def test_reading_as_it_grows_equals_reading_it_whole(tmp_path_factory, records, 
     assert list({event.id: event for event in seen if isinstance(event, Action)}.values()) == events(path, Action)
     assert [event.id for event in seen if isinstance(event, Usage)] == [usage.id for usage in events(path, Usage)]
     assert list(read(path, cursor)) == []
+
+
+MOVED_CLAUDE = [
+    claude("user", "u1", "Here."),
+    reply("a1", call("c1", "Bash", command="make")),
+    claude("user", "u2", "There.", cwd="/bank"),
+    result("c1", failed=True) | {"cwd": "/bank"},
+    reply("a2", text("Yes.")) | {"cwd": "/bank"},
+]
+MOVED_CODEX = [
+    META,
+    codex("event_msg", "user_message", message="Here."),
+    codex("response_item", "function_call", name="exec_command", call_id="c1", arguments='{"cmd": "make"}'),
+    codex("turn_context", cwd="/bank"),
+    codex("event_msg", "user_message", message="There."),
+    codex("response_item", "function_call_output", call_id="c1", output="Exit code: 2"),
+    codex("event_msg", "agent_message", message="Yes."),
+]
+
+
+@pytest.mark.parametrize("records", [MOVED_CLAUDE, MOVED_CODEX], ids=["claude", "codex"])
+@pytest.mark.parametrize("released", [False, True], ids=["cursor", "cursor of 0.1"])
+def test_each_record_has_its_own_folder_wherever_reading_resumes(write, records, released):
+    for cut in range(1, len(records)):
+        first = events(path := write(records[:cut]), Turn | Action)
+        cursor = json.loads(cursor_of(path))
+        if released:
+            del cursor["form"], cursor["calls_in"], cursor["state"]["folder"]
+        found = first + events(write(records), Turn | Action, json.dumps(cursor))
+        assert [turn.cwd for turn in found if isinstance(turn, Turn)] == ["/shop", "/bank", "/bank"]
+        assert {action.cwd for action in found if isinstance(action, Action)} == {"/shop"}
+        assert [action for action in found if isinstance(action, Action)][-1].failed
+
+
+@pytest.mark.parametrize(
+    ("prompt", "private"),
+    [
+        ("Use tabs. <PRIVATE>I am ill.</PRIVATE>", [True]),
+        ("<bash-input>echo <private>ill</private></bash-input>", [True]),
+        ("Keep the `<private>` tag.", [False]),
+        (f"Use tabs.{BLOCK_OPEN}Wrap it in <private> tags.{BLOCK_CLOSE}", [False]),
+        ("<system-reminder>Mind <private> tags.</system-reminder>", []),
+    ],
+)
+def test_a_turn_is_private_if_the_user_typed_the_tag(write, prompt, private):
+    for records in ([claude("user", "u", prompt)], [META, codex("event_msg", "user_message", message=prompt)]):
+        assert [turn.private for turn in events(write(records), Turn)] == private
+
+
+def test_a_private_turn_without_text_leaves_later_ids_alone(write):
+    shell = codex("event_msg", "user_message", message="<user_shell_command><private>x</user_shell_command>")
+    go = codex("event_msg", "user_message", message="Go.")
+    assert events(write([META, shell, go]), Turn)[1] == events(write([META, go]), Turn)[0]
 
 
 def prompts(count, words="Step"):

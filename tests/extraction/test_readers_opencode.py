@@ -1,6 +1,7 @@
 """OpenCode's database and its older JSON files, which must read alike."""
 
 import json
+import random
 import sqlite3
 import time
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 
 from ck_extraction.dialogue import Action, Compaction, Turn, Usage
 from ck_extraction.readers import TranscriptError, discover, read
+from extraction.test_readers_speech import ASKED, CHOSEN, PLAN, QUESTION, assert_sound, damaged, heard, standing
 
 NOW = int(time.time()) * 1000
 DONE = {"role": "assistant", "time": {"completed": NOW}}
@@ -92,10 +94,10 @@ def test_a_session_gives_dialogue_actions_and_usage(store):
     first, second, third = ((NOW + number) / 1000 for number in (1, 2, 3))
     assert (chunk.header.agent, chunk.header.conversation, chunk.header.cwd) == ("opencode", "ses_a", "/shop")
     assert chunk.events == [
-        Turn(ANY, "user", "Use tabs.", first),
+        Turn(ANY, "user", "Use tabs.", first, cwd="/shop"),
         Usage(ANY, second, "model-c", 70, 4, 30),
-        Turn(ANY, "assistant", "Building.", second, context_tokens=100),
-        Action("c1", "command", second, command="make", failed=True),
+        Turn(ANY, "assistant", "Building.", second, context_tokens=100, cwd="/shop"),
+        Action("c1", "command", second, command="make", failed=True, cwd="/shop"),
         Compaction(ANY, third),
     ]
 
@@ -110,6 +112,15 @@ def test_one_session_or_all_and_a_subagents_prompt_is_left_out(store):
     assert list(read(store.path, cursor)) == []
     with pytest.raises(TranscriptError, match="no conversation 'ses_z'"):
         read_on(store, conversation="ses_z")
+
+
+def test_a_prompt_is_said_in_its_replys_folder_and_may_be_private(store):
+    store.message("ses_a", 2, DONE, text("Yes."))
+    store.message("ses_a", 3, USER, text("<private>I am ill.</private>"))
+    store.message("ses_a", 4, DONE | {"path": {"cwd": "/bank"}}, text("Sorry."))
+    (chunk,) = read(store.path)
+    assert [turn.cwd for turn in chunk.events] == ["/shop", "/shop", "/bank", "/bank"]
+    assert [turn.private for turn in chunk.events] == [False, False, True, False]
 
 
 def test_a_reply_waits_until_it_is_finished(store):
@@ -161,3 +172,58 @@ def test_another_database_is_refused(tmp_path):
         connection.execute("CREATE TABLE orders (id)")
     with pytest.raises(TranscriptError, match="OpenCode's database"):
         list(read(tmp_path / "other.db"))
+
+
+def used(tool, status="completed", **state):
+    return {"type": "tool", "tool": tool, "state": {"status": status, **state}}
+
+
+REFUSED = "The user rejected permission to use this specific tool call with the following feedback: Use just."
+TOOLS = [
+    used("question", input={"questions": [QUESTION]}, metadata={"answers": [["Disk (Recommended)"]]}),
+    used("bash", "error", error=REFUSED),
+    used("write", input={"filePath": "/shop/.opencode/plans/a.md", "content": PLAN.replace("bucket", "box")}),
+    used("edit", input={"filePath": "/shop/.opencode/plans/a.md", "oldString": "box", "newString": "bucket"}),
+    used("plan_exit"),
+]
+
+
+def test_what_the_user_says_through_tools_is_heard(store):
+    for number, part in enumerate(TOOLS, 2):
+        store.message("ses_a", number, DONE, part)
+    (chunk,) = read(store.path)
+    assert heard(chunk.events) == [("user", "Use tabs."), ASKED, CHOSEN, ("midway", "Use just."), ("approved", PLAN)]
+
+
+def test_a_revert_undoes_turns_until_it_is_taken_back_and_for_good_once_they_are_deleted(tmp_path):
+    store, found, cursors = Database(tmp_path), [], [""]
+    store.session("ses_a")
+    for number, words in enumerate(["One.", "Two."], 1):
+        store.message("ses_a", number, USER, text(words))
+    store.message("ses_a", 3, DONE, text("Yes."), TOOLS[1])
+
+    def after(script):
+        with closing(sqlite3.connect(store.path)) as connection:
+            connection.executescript(script)
+        for chunk in read(store.path, cursors[-1]):
+            found.extend(chunk.events)
+            cursors.append(chunk.cursor)
+        assert not list(read(store.path, cursors[-1]))
+        return standing(found)
+
+    everything = ["One.", "Two.", "Yes.", "Use just."]
+    assert after("ALTER TABLE session ADD revert") == everything
+    assert after("""UPDATE session SET revert = '{"messageID": "msg_2"}'""") == ["One."]
+    assert after("UPDATE session SET revert = NULL") == everything
+    store.message("ses_a", 4, USER, text("Three."))
+    assert after("DELETE FROM message WHERE id IN ('msg_2', 'msg_3')") == ["One.", "Three."]
+
+
+def test_no_damage_breaks_the_reader(tmp_path):
+    store, chance, cursor = Files(tmp_path), random.Random(1), ""
+    store.session("ses_a")
+    for _ in range(20):
+        for number, record in enumerate([USER, DONE, DONE]):
+            store.message("ses_a", number, record, *[damaged(part, chance) for part in (text("Go."), *TOOLS)])
+        cursor = assert_sound(store.path, cursor)
+        assert_sound(store.path)

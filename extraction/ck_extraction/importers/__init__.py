@@ -1,6 +1,8 @@
-"""Memory kept elsewhere, read into notes. The caller still redacts every field before storing it."""
+"""Memory kept elsewhere, read into notes. The caller still redacts every field before storing it.
 
-from ck_extraction.importers.formats import load
-from ck_extraction.importers.notes import MAX_INPUT_BYTES, BadImport, DateOrder, Imported, Note
+`formats.load` reads a file or a folder. Import it where it is used: its parsers would cost every daemon memory.
+"""
 
-__all__ = ["MAX_INPUT_BYTES", "BadImport", "DateOrder", "Imported", "Note", "load"]
+from ck_extraction.importers.notes import MAX_INPUT_BYTES, BadImport, DateOrder, Imported, LeftOut, Note
+
+__all__ = ["MAX_INPUT_BYTES", "BadImport", "DateOrder", "Imported", "LeftOut", "Note"]

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ck_extraction.importers.notes import BadImport, Imported, Note, fitted, in_order
+from ck_extraction.importers.notes import BadImport, Imported, LeftOut, Note, fitted, in_order
 from ck_extraction.readers.records import as_list, as_text, as_time, decoded
 
 # COMPONENT_STATUS, which only records that a file was touched, is left out.
@@ -47,7 +47,8 @@ def load_cognikernel(path: Path) -> Imported:
             at = as_time(created) or None
             notes[key] = Note(text, KINDS[event_type], at, "", as_text(session), f"cognikernel:{key}", why, files)
             successors[key] = successor
-    return Imported("cognikernel", fitted(in_order(_linked(notes, successors), path)))
+    rest = LeftOut(path, 0, "all but its decisions, constraints, approaches and threads that are not archived")
+    return Imported("cognikernel", fitted(in_order(_linked(notes, successors), path)), left_out=[rest])
 
 
 def _linked(notes: dict[object, Note], successors: dict[object, object]) -> list[Note]:

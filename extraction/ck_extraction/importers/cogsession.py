@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ck_extraction.importers.files import read_text
-from ck_extraction.importers.notes import BadImport, Imported, Note, fitted
+from ck_extraction.importers.notes import BadImport, Imported, LeftOut, Note, fitted
 from ck_extraction.readers.records import Record, as_list, as_record, as_records, as_text, as_time
 
 LOG = "session_log.jsonl"
@@ -47,7 +47,9 @@ def load_cogsession(sessions: list[Path]) -> Imported:
                 at = note.at or times.get(note.text) or as_time(manifest.get("created_at")) or None
                 placed = replace(note, at=at, conversation=folder.name, ref=folder.name)
                 notes.setdefault((note.kind, note.text), placed)
-    return Imported("cogsession", fitted([n for n in notes.values() if not (n.kind == "task" and n.text in done)]))
+    standing = [note for note in notes.values() if not (note.kind == "task" and note.text in done)]
+    rest = LeftOut(sessions[0].parent, 0, "any finished tasks, broken claims, handoff pages and logs of activity")
+    return Imported("cogsession", fitted(standing), left_out=[rest])
 
 
 def _checkpointed(folder: Path, manifest: Record, tasks: Record) -> Iterator[Note]:

@@ -26,17 +26,47 @@ BINDING = ("dead_end", "danger_zone", "assumption", "task")
 
 _HEADINGS = [(kind, re.compile(rf"\b(?:{cues})\b")) for kind, cues in HEADINGS]
 _WORDING = [(kind, re.compile(rf"\b(?:{cues})\b")) for kind, cues in WORDING]
+# In "Rules engine" and "Todo app" the cue is part of a name.
+_IN_A_NAME = re.compile(
+    r"\b(?:rules?|constraints?|requirements?|to-? ?dos?|warnings?|backlog|roadmap|decisions?|preferences?) (?=[a-z])"
+    r"(?!(?:and|or|for|of|to|in|on|about|from|by|at|that|when|before|we|i|you|list|log|items|made|taken|records?)\b)"
+)
+_BAN = re.compile(
+    r"(?:^|[.:;,!] )\W*(?:(?:please|you|we|agents?) )?(?:never(?! \w+ed\b| had\b)|do ?n[o']ts?|avoid)\b"
+    r"|\b(?:(?:must|may|should|shall) (?:not|never)|mustn't|shouldn't|never do|not (?:to )?do|don't do|no-gos?|taboo"
+    r"|forbidden|prohibited|banned|disallowed|off[ -]limits|not (?:allowed|permitted)|under no circumstances"
+    r"|to avoid|anti-?patterns?)\b"
+)
+_IMPERATIVE = re.compile(
+    r"(?:(?:before|after|when|if|for|in) [^,:]{1,80}[,:] )?(?:no|only|add|ask|call|check|commit|create|delete|do"
+    r"|document|ensure|follow|format|give|handle|include|keep|leave|let|limit|lint|log|make|name|pin|place|put|read"
+    r"|remove|return|run|store|test|treat|update|use|validate|verify|wrap|write) (?!is |are )"
+)
 
 
-def kind_of(text: str, headings: list[str]) -> str:
-    """`headings` run from the outermost to the nearest."""
-    section = next(filter(None, (_first(_HEADINGS, heading) for heading in reversed(headings))), "")
+def kind_of(text: str, headings: list[str], title: str = "") -> str:
+    """`headings` run from the outermost to the nearest, and leave out the `title` of the whole file."""
+    above = [(_first(_HEADINGS, _IN_A_NAME.sub("", heading.lower())), heading) for heading in (title, *headings)]
+    distance, (section, heading) = next(((n, one) for n, one in enumerate(reversed(above)) if one[0]), (0, ("", "")))
     wording = _first(_WORDING, text)
     if section in BINDING:
         return section
     if wording == "hard_constraint" or wording in BINDING:
         return wording
+    if not section and any(map(forbids, headings)):
+        return "hard_constraint"
+    # A file called "Rules" also describes the project, so from afar the word only reaches what tells one what to do.
+    if (distance or not headings) and section.endswith("constraint") and not forbids(heading):
+        return wording if wording == "soft_constraint" else section if _is_order(text, headings) else wording or "fact"
     return section or wording or "fact"
+
+
+def forbids(text: str) -> bool:
+    return _BAN.search(text.lower().replace("’", "'")) is not None
+
+
+def _is_order(text: str, headings: list[str]) -> bool:
+    return _IMPERATIVE.match(text.lower()) is not None or any(map(forbids, headings))
 
 
 def _first(table: list[tuple[str, re.Pattern[str]]], text: str) -> str:

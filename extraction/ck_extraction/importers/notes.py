@@ -1,6 +1,6 @@
 """What every importer gives, and the limits that it keeps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -31,13 +31,34 @@ class Note:
     files: tuple[str, ...] = ()
     replaces: tuple[int, ...] = ()  # indexes of earlier notes
     line: int = 0  # 0 if the source has no lines
+    private: bool = False  # it was written for one person, and goes to no team
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    path: Path
+    line: int  # the first; 0 if it has no one place
+    what: str  # never quotes the text
+    count: int = 1
 
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """With nothing `left_out`, the notes and records hold all that the source says, but for its secrets."""
+
     format: str
     notes: list[Note]
     records: list[tuple[int, dict[str, Any]]] = field(default_factory=list)  # rows of an export, with their lines
+    left_out: list[LeftOut] = field(default_factory=list)
+
+
+def grouped(left_out: Iterable[LeftOut]) -> list[LeftOut]:
+    """One for each file and sort of thing."""
+    groups: dict[tuple[Path, str], LeftOut] = {}
+    for one in left_out:
+        first = groups.get((one.path, one.what))
+        groups[one.path, one.what] = replace(first, count=first.count + one.count) if first else one
+    return list(groups.values())
 
 
 def pieces(text: str) -> Iterator[str]:

@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +18,8 @@ from ck_extraction.readers.records import Record, TranscriptError
 
 MAX_LINE_BYTES = 32 * 2**20
 BLOCK_BYTES = 2**16
+OPENING_BYTES = 2**20  # a crash can leave some blocks of zeros before the records, but not so many
+FIRST_LINES, FIRST_BYTES = 1000, 2 * MAX_LINE_BYTES  # within these a transcript shows what it is
 EDGE_BYTES = 4096  # compared at each end of what was read, to notice a rewritten file
 ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # a frame, or a skippable one
 ZSTD_INPUT_BYTES = 256  # expand to 8 MiB at most
@@ -25,6 +29,7 @@ MAX_RESTARTS = 8  # on one line, since each may read the rest of it
 
 _DECODER = json.JSONDecoder(strict=False)
 _FILLER = " \t\r\n\0\ufeff"
+_CONTENT = re.compile(f"[^{_FILLER}]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,15 +74,22 @@ class Lines:
         self._line = position.line
         return self.position() == position
 
-    def may_begin_a_record(self) -> bool:
-        return self._stream.read(EDGE_BYTES).decode(errors="replace").lstrip(_FILLER)[:1] in ("", "{")
+    def opening(self) -> bytes:
+        return self._stream.read(OPENING_BYTES)
+
+    def first(self) -> Iterator[Line]:
+        """The first lines, at a cost that does not depend on the file's size."""
+        return islice(self._until(FIRST_BYTES), FIRST_LINES)
 
     def __iter__(self) -> Iterator[Line]:
-        while raw := self._stream.readline(MAX_LINE_BYTES):
+        return self._until(math.inf)
+
+    def _until(self, end: float) -> Iterator[Line]:
+        while self._offset < end and (raw := self._stream.readline(MAX_LINE_BYTES)):
             length = len(raw)
-            if length == MAX_LINE_BYTES and not raw.endswith(b"\n"):
+            if too_long := length == MAX_LINE_BYTES and not raw.endswith(b"\n"):
                 tail = raw[-EDGE_BYTES:]
-                while not tail.endswith(b"\n") and (block := self._stream.readline(BLOCK_BYTES)):
+                while not tail.endswith(b"\n") and length < end and (block := self._stream.readline(BLOCK_BYTES)):
                     length += len(block)
                     tail = tail[-EDGE_BYTES:] + block
                 raw = raw[:EDGE_BYTES] + tail
@@ -85,7 +97,7 @@ class Lines:
             else:
                 line = Line(self._line + 1, self._offset, *records_in(raw))
             ended = raw.endswith(b"\n")
-            if line.fault and not ended:
+            if line.fault and not ended and not too_long:
                 return  # still being written
             yield line
             self._passed(raw)
@@ -137,15 +149,20 @@ def open_lines(path: Path) -> Iterator[Lines]:
             raise TranscriptError(f"{path} is a damaged zstd file ({error}); restore it or leave it out") from error
 
 
+def may_begin_a_record(opening: bytes) -> bool:
+    """Whether a file without a whole line may be one that its client has just begun."""
+    text = opening.decode(errors="replace")
+    first = text.lstrip(_FILLER)[:1]
+    return "\0" not in text and (first == "{" if first else len(opening) < OPENING_BYTES)
+
+
 def records_in(raw: bytes) -> tuple[list[Record], str]:
     """The objects on one line, and what was wrong with the rest of it."""
     text = raw.decode(errors="replace").rstrip(_FILLER)
     records: list[Record] = []
     index = faults = 0
-    while index < len(text):
-        if text[index] in _FILLER:
-            index += 1
-            continue
+    while content := _CONTENT.search(text, index):
+        index = content.start()
         try:
             value, end = _DECODER.raw_decode(text, index)
         except (ValueError, RecursionError):

@@ -7,49 +7,168 @@ A fork gives its copies of the messages new ids and keeps their times, so events
 import json
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 
 from ck_extraction.dialogue import Chunk, Compaction, Event, Header, Turn, Usage
-from ck_extraction.readers import speech, tools
+from ck_extraction.readers import answers, speech, tools
 from ck_extraction.readers.batch import Batch
 from ck_extraction.readers.log import derived_id
-from ck_extraction.readers.opencode_stores import Message, Session, Store
-from ck_extraction.readers.records import Record, as_count, as_record, as_text, as_time, decoded
+from ck_extraction.readers.opencode_stores import (
+    Files,
+    Message,
+    Session,
+    Store,
+    is_session,
+    json_file,
+    open_database,
+    session_files,
+)
+from ck_extraction.readers.reader import Reader, Source
+from ck_extraction.readers.records import (
+    Record,
+    TranscriptError,
+    as_count,
+    as_list,
+    as_record,
+    as_records,
+    as_text,
+    as_time,
+    decoded,
+    is_sqlite,
+)
+from ck_extraction.readers.trail import REMEMBERED_TURNS, Remembered
 
 ABANDONED_SECONDS = 3600  # an unfinished message that has not changed for this long is read as it is
+REFUSAL = "The user rejected permission to use this specific tool call with the following feedback: "
 
 
-def read_sessions(store: Store, sessions: list[Session], cursor: str) -> Iterator[Chunk]:
-    marks = as_record(decoded(cursor).get("sessions"))
-    for session in sessions:
-        yield from _chunks(store, session, marks)
+class OpenCodeReader(Reader):
+    agent, title = "opencode", "OpenCode"
+    has_one_store = True
+
+    def owns(self, path: Path) -> bool:
+        return bool(_files(path)) or (path.is_file() and is_sqlite(path))
+
+    def read(self, path: Path, cursor: str, conversation: str) -> Iterator[Chunk]:
+        with _opened(path) as store:
+            sessions = [session for session in store.sessions() if conversation in ("", session.id)]
+            if conversation and not sessions:
+                raise TranscriptError(f"{path} holds no conversation {conversation!r}; see `opencode session list`")
+            marks = as_record(decoded(cursor).get("sessions"))
+            for session in sessions:
+                yield from _chunks(store, session, marks)
+
+    def folders(self, path: Path) -> dict[str, str]:
+        with _opened(path) as store:
+            return {session.id: session.cwd for session in store.sessions()}
+
+    def discover(self, home: Path, environ: Mapping[str, str], since: float) -> Iterator[Source]:
+        """The older files are left behind when they move into the database, which then comes first."""
+        root = Path(environ.get("XDG_DATA_HOME") or home / ".local" / "share") / "opencode"
+        found: dict[str, Source] = {}
+        with suppress(OSError):
+            for path in sorted(root.glob("opencode*.db")):
+                with suppress(TranscriptError), open_database(path) as database:
+                    for session in database.sessions():
+                        first, last = database.span(session)
+                        found[session.id] = self._source(session, as_time(last), str(first or ""))
+            files = [path for path in session_files(root / "storage") if path.stem not in found]
+            for session in Files([path for path in files if path.stat().st_mtime >= since]).sessions():
+                found[session.id] = self._source(session, session.path.stat().st_mtime, "")
+        return (source for source in found.values() if source.cwd and source.modified >= since)
+
+    def _source(self, session: Session, modified: float, opening: str) -> Source:
+        return Source(self.agent, session.path, session.id, session.cwd, modified, opening, session.id)
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        return session_files(path) or session_files(path / "storage")
+    return [path] if path.suffix == ".json" and is_session(json_file(path)) else []
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Store]:
+    if files := _files(path):
+        yield Files(files)
+    else:
+        with open_database(path) as database:
+            yield database
 
 
 def _chunks(store: Store, session: Session, marks: Record) -> Iterator[Chunk]:
-    header = Header("opencode", session.id, session.cwd, session.parent, "subagent" if session.parent else "")
-    before = as_record(marks.get(session.id))
-    last, changed = (as_count(before.get("created")), as_text(before.get("id"))), as_count(before.get("changed"))
+    header = Header(OpenCodeReader.agent, session.id, session.cwd, session.parent, "subagent" if session.parent else "")
+    mark = marks[session.id] = as_record(marks.get(session.id))
+    last, changed = (as_count(mark.get("created")), as_text(mark.get("id"))), as_count(mark.get("changed"))
     messages = store.messages(session)
-    batch = Batch()
-    for index, message in enumerate(messages):
-        if (message.created, message.id) <= last and message.updated <= changed:
+    names = [_name(messages, index) for index in range(len(messages))]
+    if "turns" not in mark:  # an older cursor, or none
+        read = [name for name, one in zip(names, messages, strict=True) if (one.created, one.id) <= last]
+        mark["turns"] = read[-REMEMBERED_TURNS:]
+    before, remembered, batch = dict(mark), Remembered(mark), Batch()
+    end = next((index for index, message in enumerate(messages) if message.id == session.reverted), len(messages))
+    standing, erased = set(names[:end]), set(map(_message_of, remembered.ids("erased")))
+    gone = [turn for turn in remembered.ids() if messages and _message_of(turn) not in standing]
+    for event in remembered.erase(gone, as_time(session.updated)):
+        batch.add(event, "")
+    for index, message in enumerate(messages[:end]):
+        if (message.created, message.id) <= last and message.updated <= changed and names[index] not in erased:
             continue
         record, parts = store.content(session, message)
         if not _settled(message, record, parts) and not _overtaken(store, session, messages[index + 1 :]):
             break
-        events = _events(session, message, _name(messages, index), record, parts)
+        cwd = _folder(record) or _reply_folder(store, session, messages[index + 1 : index + 2]) or session.cwd
+        events = _events(replace(session, cwd=cwd), message, names[index], record, parts)
+        if approved := [part for part in parts if part.get("tool") == "plan_exit" and _is_completed(part)]:
+            where = Turn(f"{names[index]}/plan", "user", "", _ended(approved[0], message), cwd=cwd)
+            events += answers.approval(where, _plan(store, session, messages[: index + 1]))
         if batch.ends_before(events):
             yield batch.take(header, json.dumps({"sessions": marks}))
         for event in events:
-            batch.add(event, f"message {message.id}")
+            for one in remembered.heard(event) if isinstance(event, Turn) else [event]:
+                batch.add(one, f"message {message.id}")
         if not record or not all(parts):
             batch.skip(f"message {message.id}", "not a JSON object")
-        mark = as_record(marks.get(session.id))
         created, key = max(last, (message.created, message.id))
-        newest = max(as_count(mark.get("changed")), message.updated)
-        marks[session.id] = {"created": created, "id": key, "changed": newest}
-    if marks.get(session.id, before) is not before:
+        mark.update(created=created, id=key, changed=max(as_count(mark.get("changed")), message.updated))
+    if mark != before:
         yield batch.take(header, json.dumps({"sessions": marks}))
+
+
+def _message_of(turn: str) -> str:
+    return turn.partition("/")[0]
+
+
+def _is_completed(part: Record) -> bool:
+    return as_record(part.get("state")).get("status") == "completed"
+
+
+def _ended(part: Record, message: Message) -> float:
+    """A form can stay open for long."""
+    return as_time(as_record(as_record(part.get("state")).get("time")).get("end")) or as_time(message.created)
+
+
+def _plan(store: Store, session: Session, messages: list[Message]) -> str:
+    """The plan is a file, put together again from the calls that wrote it."""
+    plan = ""
+    for message in messages:
+        for part in filter(_is_completed, store.content(session, message)[1]):
+            arguments = as_record(part["state"].get("input"))
+            if answers.is_plan_file(as_text(arguments.get("filePath"))):
+                plan = answers.revised(plan, arguments, "oldString", "newString")
+    return plan
+
+
+def _through_tool(where: Turn, tool: str, state: Record) -> list[Event]:
+    error = as_text(state.get("error")).removeprefix("Error: ")
+    if error.startswith(REFUSAL):
+        return answers.remark(where, error.removeprefix(REFUSAL))
+    questions = as_records(as_record(state.get("input")).get("questions")) if tool == "question" else []
+    given = as_list(as_record(state.get("metadata")).get("answers"))
+    return answers.answered(where, questions, [list(map(as_text, as_list(one))) for one in given])
 
 
 def _settled(message: Message, record: Record, parts: list[Record]) -> bool:
@@ -63,6 +182,15 @@ def _settled(message: Message, record: Record, parts: list[Record]) -> bool:
 def _overtaken(store: Store, session: Session, later: list[Message]) -> bool:
     """A later prompt proves nothing, since the user can type while the model writes."""
     return any(store.content(session, message)[0].get("role") == "assistant" for message in later)
+
+
+def _folder(record: Record) -> str:
+    return as_text(as_record(record.get("path")).get("cwd"))
+
+
+def _reply_folder(store: Store, session: Session, following: list[Message]) -> str:
+    """A prompt names no folder, and a session can be continued from another one."""
+    return _folder(store.content(session, following[0])[0]) if following else ""
 
 
 def _name(messages: list[Message], index: int) -> str:
@@ -80,8 +208,11 @@ def _events(session: Session, message: Message, name: str, record: Record, parts
         if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored")
     ]
     if record.get("role") == "user":
-        text = "" if session.parent else speech.joined([_unquoted(text) for text in texts], "user")
-        return [Turn(name, "user", text, at)] if text else []
+        # A slash command is stored as its template with the arguments filled in, here as a task for a subagent.
+        texts += [as_text(part.get("prompt")) for part in parts if part.get("type") == "subtask"]
+        blocks = [] if session.parent else [_unquoted(text) for text in texts]
+        text, private = speech.joined(blocks, "user"), speech.is_private(blocks)
+        return [Turn(name, "user", text, at, cwd=session.cwd, private=private)] if text or private else []
     if record.get("role") != "assistant":
         return []
     usage = _usage(name, at, record)
@@ -90,7 +221,7 @@ def _events(session: Session, message: Message, name: str, record: Record, parts
     if record.get("summary") is True:
         return [*events, Compaction(name, at)]
     if text := speech.joined(texts, "assistant"):
-        events.append(Turn(name, "assistant", text, at, context_tokens=context))
+        events.append(Turn(name, "assistant", text, at, context_tokens=context, cwd=session.cwd))
     for index, part in enumerate(parts):
         if part.get("type") == "tool":
             state = as_record(part.get("state"))
@@ -98,6 +229,9 @@ def _events(session: Session, message: Message, name: str, record: Record, parts
             failed = state.get("status") == "error" or bool(as_record(state.get("metadata")).get("exit"))
             tool, arguments = as_text(part.get("tool")), as_record(state.get("input"))
             events.append(tools.action(call, tool, arguments, at, session.cwd, failed))
+            events += _through_tool(
+                Turn(f"{name}/{index}", "user", "", _ended(part, message), cwd=session.cwd), tool, state
+            )
     return events
 
 

@@ -23,6 +23,7 @@ class Session:
     cwd: str
     updated: int  # milliseconds since the epoch, as are all of OpenCode's times
     path: Path
+    reverted: str = ""  # the message from which all is undone; the client deletes them at the next prompt
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -47,13 +48,20 @@ class Database:
         self._path = path
 
     def sessions(self) -> list[Session]:
-        rows = self._query("SELECT id, parent_id, directory, time_updated FROM session ORDER BY time_created, id")
-        return [Session(as_text(a), as_text(b), as_text(c), as_count(d), self._path) for a, b, c, d in rows]
+        columns = [row[1] for row in self._query("PRAGMA table_info(session)")]
+        revert = "revert" if "revert" in columns else "NULL"
+        rows = self._query(
+            f"SELECT id, parent_id, directory, time_updated, {revert} FROM session ORDER BY time_created, id"
+        )
+        return [
+            Session(as_text(a), as_text(b), as_text(c), as_count(d), self._path, _from(e)) for a, b, c, d, e in rows
+        ]
 
-    def last_change(self, session: Session) -> int:
-        """A session's own time is not moved by every message."""
-        row = self._query("SELECT max(time_updated) FROM message WHERE session_id = ?", (session.id,)).fetchone()
-        return max(session.updated, as_count(row[0]))
+    def span(self, session: Session) -> tuple[int, int]:
+        """When its first message was made, and its last change. A session's own time is not moved by every message."""
+        query = "SELECT min(time_created), max(time_updated) FROM message WHERE session_id = ?"
+        first, last = self._query(query, (session.id,)).fetchone()
+        return as_count(first), max(session.updated, as_count(last))
 
     def messages(self, session: Session) -> list[Message]:
         parts = "SELECT message_id, max(time_updated) FROM part WHERE session_id = ? GROUP BY message_id"
@@ -97,7 +105,7 @@ class Files:
             if is_session(record):
                 parent, cwd = as_text(record.get("parentID")), as_text(record.get("directory"))
                 updated = as_count(as_record(record.get("time")).get("updated"))
-                found.append(Session(record["id"], parent, cwd, updated, path))
+                found.append(Session(record["id"], parent, cwd, updated, path, _from(record.get("revert"))))
         return found
 
     def messages(self, session: Session) -> list[Message]:
@@ -120,6 +128,10 @@ class Files:
     def _parts(self, session: Session, message: str) -> list[Path]:
         parts = self._root(session) / "part"
         return sorted([*(parts / message).glob("*.json"), *(parts / session.id / message).glob("*.json")])
+
+
+def _from(revert: object) -> str:
+    return as_text(decoded(revert).get("messageID"))
 
 
 def session_files(storage: Path) -> list[Path]:

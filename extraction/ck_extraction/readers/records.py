@@ -7,6 +7,7 @@ empty value then, and a parser written with them cannot fail on a record's shape
 import json
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
@@ -14,6 +15,7 @@ Record = dict[str, Any]
 MAX_COUNT = 2**53
 LAST_SECOND = 253_402_300_799  # of the year 9999
 MILLISECONDS_FROM = 10**11  # as seconds this would be the year 5138; as milliseconds it is 1973
+SQLITE_MAGIC = b"SQLite format 3\0"
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -57,6 +59,11 @@ def as_time(value: object) -> float:
     elif isinstance(value, int | float) and 0 < value < MAX_COUNT:
         seconds = value / 1000 if value >= MILLISECONDS_FROM else float(value)
     return seconds if 0 < seconds <= LAST_SECOND else 0.0
+
+
+def is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
 
 
 def decoded(value: object) -> Record:

@@ -1,33 +1,22 @@
-"""What counts as a secret.
-
-Every pattern runs in linear time: it starts at a literal or at the edge of a word, and each repetition is bounded,
-or possessive with nothing after it that can fail.
-"""
+"""Secrets as programs hold them: in vendors' formats, addresses, settings and command lines."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator
 
 from ck_extraction.redaction import values
-
-JUDGED_CHARACTERS = 200  # of a value, so that judging one costs a bounded time
-
-_compiled = cache(re.compile)
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    """The secret is the last group of `pattern` that matched, or else the whole match, if `accepts` agrees."""
-
-    keywords: tuple[str, ...]  # in lower case; a text without any of them cannot match
-    pattern: str
-    accepts: Callable[[str], bool] = bool
-
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        for match in _compiled(self.pattern).finditer(text):
-            if self.accepts(match[match.lastindex or 0][:JUDGED_CHARACTERS]):
-                yield match.span(match.lastindex or 0)
+from ck_extraction.redaction.patterns import (
+    ANY_PASSWORD,
+    ANY_TOKEN,
+    ASSIGNED,
+    BARE,
+    PASSWORD_WORDS,
+    QUOTED,
+    SHORT_BARE,
+    TOKEN_WORDS,
+    VALUE,
+    Rule,
+    compiled,
+)
 
 
 class PrivateSpans(Rule):
@@ -35,7 +24,7 @@ class PrivateSpans(Rule):
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         depth = start = 0
-        for tag in _compiled(self.pattern).finditer(text):
+        for tag in compiled(self.pattern).finditer(text):
             if not tag[1]:
                 if not depth and text[tag.start() - 1 : tag.start()] == "`" == text[tag.end() : tag.end() + 1]:
                     continue  # the tag is being talked about
@@ -55,38 +44,6 @@ def _prefixed(prefixes: str, least: int, characters: str = r"[\w-]") -> Rule:
     return Rule(tuple(name.lower() for name in names), pattern, values.is_key)
 
 
-_FOREIGN_WORDS = ("kennwort", "contraseña", "senha", "пароль", "密码", "密碼", "パスワード", "비밀번호")
-_PASSWORD_WORDS = ("pass", "pw", "secret", *_FOREIGN_WORDS)
-# Which of several it is, as in `DB_PASSWORD_STAGING`. Other endings name something else: `PASSWORD_FILE`.
-_WHICH = r"(?:_?(?:\d|prod(?:uction)?|dev|test|staging|live|local|old|new))?"
-_PASSWORD = (
-    r"(?:pass(?:word|wd|phrase|code|wort)|(?<=[_.-])(?:pass|pwd)|(?<=;)pwd|\bpwd(?=:)|\bpw|requirepass|mot de passe"
-    rf"|secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)?|{'|'.join(_FOREIGN_WORDS)}){_WHICH}"
-)
-_TOKEN_WORDS = ("token", "key", "credential", "auth", "cookie", "_pat", "_salt")
-_TOKEN_NAME = (
-    r"(?:token|credentials?|auth|cookie|(?:api|access|account|admin|app|auth|client|deploy|encryption|licen[cs]e"
-    r"|master|private|secret|service|signing|subscription)[ _-]?key(?:-data)?)"
-)
-_ANY_PASSWORD = rf"(?i:{_PASSWORD})"
-_ANY_TOKEN = rf"(?:(?i:{_TOKEN_NAME})|(?<=[A-Z]_)(?:KEY|PAT|SALT))(?i:{_WHICH})"
-_NAME_END = r"""(?:\\?["'`]\]?|\*\*)?"""
-_ASSIGNED = rf"{_NAME_END}(?:: ?\w{{1,12}} (?==))?[ \t]{{0,40}}(?:=>|:=|[:=：＝]|%3D)(?:\*\*(?= ))?[ \t]{{0,40}}"
-_QUOTED = (
-    r"""(?:"((?>(?:[^"\\\n]++|\\.)+))"|'([^'\n]++)'|`([^`\n]++)`"""
-    r"""|\\"([^"\\\n]++)\\"|“([^”\n]{1,500}+)”)"""
-)
-# Up to white space, without the punctuation of the sentence or the code around it.
-# Repeated groups are atomic, never possessive: before Python 3.11.5 a possessive group could match too much.
-_BARE = r"""((?>(?:[^\s"'`.,;:)}\]&，。]|[.,:)}\]]{1,3}+(?=[^\s"'`.,;，。])|[;&](?![\w ]{1,30}=|[\s&]|$))+))"""
-_SHORT_BARE = _BARE.removesuffix("+))") + "{1,100}))"  # for where something must follow
-_CLAUSE_END = r"(?=[.,;!)](?!\S)|[ \r]?$| and | for now)"
-# The words between the name and the value, as in `the password for the staging database is`.
-_OF_WHAT = r"(?: (?i:for|of|to|on|in|at|i|we|you)(?: [^\s,;]{1,60}+){1,5}?)?"
-_IS = r" (?i:is|was|(?:will|should) be|(?:is |was |has been )?(?:set|changed|reset|rotated) to)(?: now| still| just)?:?"
-_TOLD = rf"{_NAME_END}{_OF_WHAT}{_IS} "
-_SAID = rf"(?:{_NAME_END}(?:{_OF_WHAT}(?:{_IS}|:| =)| to| ist| lautet| est| es|'s| -|s are|[는은])|) "
-_VALUE = rf"(?:{_QUOTED}|\*{{0,2}}{_BARE})"
 # Between a name and its value where they are no assignment: two arguments, two fields, two cells or two lines.
 _BESIDE = (
     r"""(?:["']?,?\s{1,40}["']?value["']?(?:: ?|=)|["'], ?(?=["'])|\((?=["'])|`? {0,40}\| {1,40}| --body """
@@ -98,8 +55,10 @@ _KEY_LINE = (
     r"(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*+)"
 )
 
+PRIVATE = PrivateSpans(("<private",), r"(?i)<(/?)private(?: [^<>\n]{0,100})?>")
+
 RULES: tuple[Rule, ...] = (
-    PrivateSpans(("<private",), r"(?i)<(/?)private(?: [^<>\n]{0,100})?>"),
+    PRIVATE,
     # A private key up to its last line, or as far as it looks like one if that is missing.
     Rule(
         ("private key",),
@@ -132,7 +91,7 @@ RULES: tuple[Rule, ...] = (
     Rule(("bearer ",), r"(?i)bearer ([\w.~+/=-]++)", values.is_token),
     Rule(
         ("authorization",),
-        rf"(?i)authorization{_ASSIGNED}[\"']?(?:basic|token|bot) ([\w.+/=-]{{8,}}+)",
+        rf"(?i)authorization{ASSIGNED}[\"']?(?:basic|token|bot) ([\w.+/=-]{{8,}}+)",
         values.is_password,
     ),
     Rule(
@@ -140,12 +99,12 @@ RULES: tuple[Rule, ...] = (
     ),
     Rule(
         ("mysql", "mariadb"),
-        rf"(?:mysql|mariadb)\w{{0,5}} [^\n]{{0,200}}?(?<= )-p(?:{_QUOTED}|{_BARE})",
+        rf"(?:mysql|mariadb)\w{{0,5}} [^\n]{{0,200}}?(?<= )-p(?:{QUOTED}|{BARE})",
         values.is_literal,
     ),
     Rule(
         ("sshpass", "docker login", "redis-cli"),
-        rf"(?:(?:sshpass|docker login)[^\n]{{0,100}}? -p|redis-cli[^\n]{{0,100}}? -a) (?:{_QUOTED}|{_BARE})",
+        rf"(?:(?:sshpass|docker login)[^\n]{{0,100}}? -p|redis-cli[^\n]{{0,100}}? -a) (?:{QUOTED}|{BARE})",
         values.is_literal,
     ),
     Rule(
@@ -155,12 +114,12 @@ RULES: tuple[Rule, ...] = (
     ),
     Rule(
         ("mongo", "sqlcmd", "vault login", "pass:"),
-        rf"(?:(?:mongo\w{{0,7}}|sqlcmd) [^\n]{{0,200}}?(?<= )-[pP] |vault login |-pass(?:in|out)? pass:){_VALUE}",
+        rf"(?:(?:mongo\w{{0,7}}|sqlcmd) [^\n]{{0,200}}?(?<= )-[pP] |vault login |-pass(?:in|out)? pass:){VALUE}",
         values.is_unusual,
     ),
     Rule(("@tcp(", "@unix("), r"(?<=\w):([^\s:\"'`]{1,200})@(?:tcp|unix)\(", values.is_literal),
     Rule(("jdbc:oracle",), r"jdbc:oracle:\w{1,8}:\w{1,100}/([^\s@]{1,200}+)@", values.is_literal),
-    Rule(("auth",), rf"""(?i:auth)=?\(["'][^"'\n]{{1,100}}+["'], ?{_QUOTED}\)""", values.is_quoted_password),
+    Rule(("auth",), rf"""(?i:auth)=?\(["'][^"'\n]{{1,100}}+["'], ?{QUOTED}\)""", values.is_quoted_password),
     Rule(
         ("cookie:",),
         r"(?i)cookie: ([\w.-]{1,100}+=[^\s;\"'`]++(?>(?:; [\w.-]{1,100}+=[^\s;\"'`]++)+))",
@@ -170,44 +129,17 @@ RULES: tuple[Rule, ...] = (
     # Assignments, in code, settings and command lines.
     Rule(
         ("pass", "secret", "token", "key"),
-        rf"(?:PASSWORD|SECRET|TOKEN|API_?KEY)=(?:{_QUOTED}|{_BARE})",
+        rf"(?:PASSWORD|SECRET|TOKEN|API_?KEY)=(?:{QUOTED}|{BARE})",
         values.is_setting,
     ),
-    Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}{_ASSIGNED}{_QUOTED}", values.is_quoted_password),
-    Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}=(?!=){_BARE}", values.is_password),
+    Rule(PASSWORD_WORDS, rf"{ANY_PASSWORD}{ASSIGNED}{QUOTED}", values.is_quoted_password),
+    Rule(PASSWORD_WORDS, rf"{ANY_PASSWORD}=(?!=){BARE}", values.is_password),
     Rule(
-        _PASSWORD_WORDS,
-        rf"(?m){_ANY_PASSWORD}{_ASSIGNED}(?!=){_SHORT_BARE}(?=[,;.]?[ \t\r]{{0,40}}(?:$|#)|, )",
+        PASSWORD_WORDS,
+        rf"(?m){ANY_PASSWORD}{ASSIGNED}(?!=){SHORT_BARE}(?=[,;.]?[ \t\r]{{0,40}}(?:$|#)|, )",
         values.is_password,
     ),
-    Rule(_TOKEN_WORDS, rf"{_ANY_TOKEN}{_ASSIGNED}(?:{_QUOTED}|{_BARE})", values.is_token),
-    Rule(_PASSWORD_WORDS, rf"{_ANY_PASSWORD}{_BESIDE}{_VALUE}", values.is_unusual),
-    Rule(_TOKEN_WORDS, rf"{_ANY_TOKEN}{_BESIDE}{_VALUE}", values.is_random),
-    # Prose.
-    Rule(
-        _PASSWORD_WORDS,
-        rf"{_ANY_PASSWORD}(?:{_ASSIGNED}|{_SAID}|是|为|は){_VALUE}",
-        values.is_unusual,
-    ),
-    Rule(("pass",), rf"(?i:pass(?:word|phrase|code)){_TOLD}{_QUOTED}", values.is_quoted_password),
-    Rule(
-        ("pass",),
-        rf"(?m)(?i:pass(?:word|phrase|code)){_TOLD}([A-Za-z][A-Za-z_-]{{3,80}}+){_CLAUSE_END}",
-        values.is_chosen_word,
-    ),
-    Rule(("token", "key"), rf"{_ANY_TOKEN}{_SAID}{_VALUE}", values.is_token),
-    Rule(("key",), rf"(?<![\w-])(?<!public )(?<!cache )(?i:key){_OF_WHAT}(?:{_IS}|:) {_VALUE}", values.is_random),
-    Rule(
-        ("password",),
-        r"(?<!\S)[`\"']?([^\s`\"']{4,100}+)[`\"']? (?i:as|is) (?i:the|my|our|your|its) (?:\w{1,20} ){0,2}password"
-        r"(?=[.,;!)]|\s*$| (?:for|of|to|on|and)\b)",
-        values.is_unusual,
-    ),
-    Rule(
-        ("cred", "login", "log in", "sign in"),
-        rf"(?i:(?:creds|credentials|login){_OF_WHAT}(?: are| is|:)|(?:log ?|sign )in (?:as|with))"
-        rf" `?[\w.@+-]{{1,100}}+`?(?::| / )(?!\d{{1,5}}\b){_VALUE}",
-        values.is_unusual,
-    ),
-    Rule(("pin",), rf"\bPIN(?: code)?{_OF_WHAT}(?:{_IS}|:) (\d{{4,12}})\b"),
+    Rule(TOKEN_WORDS, rf"{ANY_TOKEN}{ASSIGNED}(?:{QUOTED}|{BARE})", values.is_token),
+    Rule(PASSWORD_WORDS, rf"{ANY_PASSWORD}{_BESIDE}{VALUE}", values.is_unusual),
+    Rule(TOKEN_WORDS, rf"{ANY_TOKEN}{_BESIDE}{VALUE}", values.is_random),
 )

@@ -2,12 +2,15 @@
 
 Only their patterns are used: nothing calls `verify`, which would send a secret to its vendor. The patterns are
 not written to run in linear time, so they see only a bounded window around each word that could be a key. The
-library is slow to import, and is loaded when the first such word appears.
+library is slow to import and keeps 12 MB, so when the first such word appears, a child process lists the patterns.
 """
 
 import importlib
+import json
 import pkgutil
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from functools import cache
 
@@ -49,6 +52,11 @@ def _secret(match: re.Match[str], word: re.Match[str]) -> tuple[int, int] | None
 
 @cache
 def _patterns() -> tuple[re.Pattern[str], ...]:
+    listed = subprocess.run([sys.executable, "-P", __file__], stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    return tuple(re.compile(pattern, flags) for pattern, flags in json.loads(listed.stdout))
+
+
+def _listed() -> list[tuple[str, int]]:
     from detect_secrets import plugins
     from detect_secrets.plugins.base import RegexBasedDetector
 
@@ -59,4 +67,8 @@ def _patterns() -> tuple[re.Pattern[str], ...]:
             for member in vars(module).values():
                 if isinstance(member, type) and RegexBasedDetector in member.__bases__:
                     found += member().denylist
-    return tuple(found)
+    return [(pattern.pattern, pattern.flags) for pattern in found]
+
+
+if __name__ == "__main__":
+    print(json.dumps(_listed()))
