@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ck_models.reranker import Lexicon
+from ck_retrieval.corpus import Vectors
 from ck_retrieval.question import Question
 from ck_retrieval.subgraph import RELATIONS, Column, Subgraph
 from ck_retrieval.terms import is_exact, tokens
@@ -23,6 +24,9 @@ EDGE_COLUMNS = (
     "cover_around",
     "cover_asked_before",
     "alike_with_previous",
+    "cover_of_conversation",
+    "cover_in_conversation",
+    "fused_in_conversation",
 )
 
 
@@ -60,18 +64,22 @@ def _searches(graph: Subgraph) -> dict[str, ArrayLike]:
         "words_rank": _rank(words) * (words > 0),
         "fused": graph.fused,
         "pagerank": np.sqrt(_of_best(graph.pagerank())),
+        "fused_in_conversation": np.log1p(graph.edges[RELATIONS.index("conversation")] @ graph.fused**2) / 2,
     }
 
 
 def _meaning(question: Question, graph: Subgraph) -> dict[str, ArrayLike]:
     embedded = graph.vectors.any(axis=1)
-    distinct = np.zeros(len(graph.items), np.float32)
+    distinct = central = np.zeros(len(graph.items), np.float32)
     if question.vector is not None and embedded.any():
         # What all candidates share, such as the project's subject or a speaker's name, tells none of them apart.
         shared = graph.vectors.sum(axis=0)
         shared /= max(float(np.linalg.norm(shared)), 1e-6)
         along = graph.vectors @ shared
-        distinct = (graph.meaning - along * (question.vector @ shared)) / np.sqrt(np.maximum(1 - along**2, 0.05))
+        central = (along - along.sum() / embedded.sum()) * embedded
+        distinct = (graph.vectors @ question.vector - along * (question.vector @ shared)) / np.sqrt(
+            np.maximum(1 - along**2, 0.05)
+        )
     return {
         "embedded": embedded,
         "meaning": graph.meaning,
@@ -80,6 +88,7 @@ def _meaning(question: Question, graph: Subgraph) -> dict[str, ArrayLike]:
         "subject_gap": 3 * (graph.subject_meaning - graph.subject_meaning.max()) * embedded,
         "subject_rank": _rank(graph.subject_meaning) * embedded,
         "meaning_distinct": 3 * distinct,
+        "central": 4 * central,  # some texts are near every query on their subject
     }
 
 
@@ -101,7 +110,12 @@ def _coverage(
     alike = np.maximum(held, lexicon.nearest(terms, [each.terms for each in wordings])) if lexicon else held
     unusually = np.maximum(alike - alike.mean(axis=0), 0)  # every long text has some word a little like any other
     pairs = [f" {first} {second} " for first, second in pairwise(question.terms[:MAX_TERMS])] or ["\n"]
-    scarce = rarity * np.log((len(held) + 1) / (held.sum(axis=0) + 0.5))
+    holders = held.sum(axis=0)
+    scarce = rarity * np.log((len(held) + 1) / (holders + 0.5))
+    unheld = share * (holders == 0)
+    implied = _implied(graph.vectors, held) * (share / (holders + 1))
+    conversation = graph.edges[RELATIONS.index("conversation")]
+    nearby = conversation @ held
     previous, following = graph.edges[RELATIONS.index("previous")], graph.edges[RELATIONS.index("next")]
     before, after = previous @ held, following @ held
     asked = _holding(terms, [each.asked for each in wordings]) @ share
@@ -124,7 +138,12 @@ def _coverage(
         "cover_with_next": np.maximum(held, after) @ share / scale,
         "cover_around": np.minimum(held + before + after + previous @ before + following @ after, 1) @ share / scale,
         "cover_asked_before": previous @ asked / scale,
-        "terms_held": held.sum(axis=1),
+        "cover_of_conversation": np.minimum(held + nearby, 1) @ share,
+        "cover_in_conversation": nearby @ share / (conversation.sum(axis=1) + 1) / scale,
+        "implied": 5 * implied.sum(axis=1),
+        "implied_in_the_rest": 5 * (implied * (1 - held)).sum(axis=1),
+        "held_by_none": unheld.sum(),
+        "alike_where_none_holds": alike @ unheld / max(float(unheld.sum()), 0.05),
         "matches": np.log1p(held.sum(axis=1)) / 2,
         "rarest_match": (held * rarity).max(axis=1),
         "exact_match": (held * rarity * np.array([is_exact(term) for term in terms])).max(axis=1),
@@ -133,13 +152,22 @@ def _coverage(
     }
 
 
+def _implied(vectors: Vectors, held: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each candidate and term, how near it lies to the other candidates that hold the term, in any language."""
+    own = vectors - vectors.mean(axis=0)
+    near: NDArray[np.float32] = own @ (own.T @ held) - np.einsum("ij,ij->i", own, own)[:, None] * held
+    return near
+
+
 def _standing(graph: Subgraph) -> dict[str, ArrayLike]:
     items = graph.items
+    salience = np.array([item.salience for item in items])
     return {
         "evidence": [item.kind == "evidence" for item in items],
         "document": [item.kind == "document" for item in items],
         "by_user": [item.by_user for item in items],
-        "salience": [item.salience for item in items],
+        "salience": salience,
+        "log_salience": np.log(np.maximum(salience, 0.005)) / 3,
         "confidence": [item.confidence for item in items],
         "heat": np.log1p(np.clip([item.heat for item in items], 0, 20)) / 3,
         "opens": graph.opens,

@@ -63,6 +63,7 @@ class Question:
     rarity: dict[str, float]  # of each distinct term, from 0 to 1
     vector: Vectors | None  # None when meaning is not available, and words decide alone
     now: float = 0.0  # what "yesterday" is counted from; 0 if unknown
+    bridges: bool = False  # the encoder bridges other languages into the space of English
 
     def named(self, authors: Iterable[str]) -> dict[str, set[str]]:
         """Those of `authors` whom the query names, each with the terms of their name."""

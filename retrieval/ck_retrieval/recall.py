@@ -85,12 +85,10 @@ class Recall:
         k: int,
         now: float,
         vector: Vectors | None = None,
-        strict: bool = False,
     ) -> Ranking:
         """The best `k` items, or none if memory holds nothing on the query.
 
-        `allowed` is indexed by number, and `vector` stands in for the query's embedding. `strict` is for injection
-        that nobody asked for: words and meaning must both agree, so without an encoder it finds nothing.
+        `allowed` is indexed by number, and `vector` stands in for the query's embedding.
         """
         k = max(0, min(k, MAX_HITS))
         search = Search(self.words, self.vectors, corpus, scopes, allowed, self.read)
@@ -115,7 +113,7 @@ class Recall:
         stages["use"] = _use_bonus(graph.items)
         odds = odds + stages["use"]
 
-        admitted = relevance.agreed(columns) if strict else relevance.relevant(columns, graph)
+        admitted = relevance.relevant(columns, graph)
         for i in np.flatnonzero(~admitted).tolist():
             ranking._dropped[graph.items[i].number] = (
                 f"It was turned away as unrelated: its meaning scored {columns['meaning'][i]:.2f}, "
@@ -140,7 +138,7 @@ class Recall:
 
     def _read_words(self, query: str, now: float) -> Question:
         terms = tokens(query := _trimmed(query))
-        return Question(query, terms, self.words.rarity(terms), None, now)
+        return Question(query, terms, self.words.rarity(terms), None, now, bool(self.encoder and self.encoder.bridges))
 
     def _embed(self, query: str) -> Vectors | None:
         encoder, query = self.encoder, _trimmed(query)

@@ -18,9 +18,6 @@ COVER_WEIGHT = 0.45
 WORDS_ALONE_WEIGHT = 1.6
 EXACT_WEIGHT = 0.25
 
-STRICT_MEANING, STRICT_COVER, STRICT_SUPPORT = 0.35, 0.2, 0.6
-STRICT_TERMS = 2
-
 _ANSWER_EDGES = [RELATIONS.index(name) for name in ("previous", "next", "reason", "source")]
 
 
@@ -33,7 +30,7 @@ def support(columns: dict[str, Column]) -> Column:
 
 
 def relevant(columns: dict[str, Column], graph: Subgraph) -> NDArray[np.bool_]:
-    """For a query that someone asked: what answers it, what is near it, and what is joined to an answer."""
+    """What answers the query, what is near it, and what is joined to an answer."""
     supported = support(columns)
     found = max(len(supported), len(graph.seeds.fused))
     answers = supported >= np.interp(found, (1, MANY), (ANSWERS_AMONG_FEW, ANSWERS_AMONG_MANY))
@@ -42,9 +39,3 @@ def relevant(columns: dict[str, Column], graph: Subgraph) -> NDArray[np.bool_]:
         return answers
     joined = graph.edges[_ANSWER_EDGES][:, :, answers].any(axis=(0, 2))
     return np.asarray(answers | (supported >= RELATED) | joined)
-
-
-def agreed(columns: dict[str, Column]) -> NDArray[np.bool_]:
-    """For injection that nobody asked for: words and meaning must each speak for the candidate."""
-    by_words = (columns["cover"] >= STRICT_COVER) & (columns["terms_held"] >= STRICT_TERMS)
-    return by_words & (columns["meaning"] >= STRICT_MEANING) & (support(columns) >= STRICT_SUPPORT)

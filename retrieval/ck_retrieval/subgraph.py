@@ -11,10 +11,13 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from ck_models.language import language
+from ck_models.multilingual import as_if_english
 from ck_retrieval.corpus import Corpus, Item, Vectors
 from ck_retrieval.question import Question
 from ck_retrieval.terms import tokens
 from ck_retrieval.vectors import VectorIndex
+from ck_retrieval.wording import wording
 from ck_retrieval.words import WordIndex
 
 Column = NDArray[np.float32]  # one value for each candidate
@@ -108,12 +111,12 @@ class Search:
         items += self._load(fresh[:NEIGHBOURS])
 
         numbers, beside = [item.number for item in items], self._beside
-        if question.vector is None or not items:
-            vectors, meaning = np.zeros((len(items), 0), np.float32), np.zeros(len(items), np.float32)
-        else:
-            vectors = self.corpus.vectors(numbers)
-            meaning = vectors @ question.vector
-        subject_meaning = vectors @ subject.vector if vectors.size and subject.vector is not None else meaning
+        by_meaning = question.vector is not None and items
+        vectors = self.corpus.vectors(numbers) if by_meaning else np.zeros((len(items), 0), np.float32)
+        meaning = _meaning(question, items, vectors)
+        subject_meaning = (
+            meaning if subject is question or subject.vector is None else _meaning(subject, items, vectors)
+        )
         fused = np.array([seeds.fused.get(number, 0.0) for number in numbers], np.float32)
         opens = np.array([bool(item.conversation) and beside[item.number][0] is None for item in items], np.bool_)
         return Subgraph(seeds, items, vectors, meaning, subject_meaning, fused, _edges(items, beside, vectors), opens)
@@ -173,6 +176,16 @@ class Search:
     def _naming_the_same(self, anchors: list[Item]) -> Iterator[int]:
         if names := [tokens(name)[0] for item in anchors for name in _names(item)[:LINKS_PER_SEED]]:
             yield from self._by_words(names, FOUND_BY_ANCHORS)
+
+
+def _meaning(question: Question, items: list[Item], vectors: Vectors) -> Column:
+    if question.vector is None or not vectors.size:
+        return np.zeros(len(items), np.float32)
+    cosines: Column = vectors @ question.vector
+    if not question.bridges:
+        return cosines
+    bridged = np.array([not wording(item.text).english for item in items], np.intp) + (language(question.text) != "en")
+    return as_if_english(cosines, bridged * vectors.any(axis=1))
 
 
 def _extra(k: int) -> int:

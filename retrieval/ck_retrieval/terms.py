@@ -9,6 +9,18 @@ from itertools import chain
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
+from ck_models.language import (
+    FUNCTION_WORDS,
+    KOREAN_PARTICLES,
+    LATIN,
+    UNSPACED,
+    Language,
+    fold,
+    glossed,
+    held_within,
+    language,
+)
+
 MAX_TERM_CHARACTERS = 96
 CACHED_CHUNKS = 32_768
 SHORT_HASH_CHARACTERS = 7  # git's abbreviation
@@ -39,8 +51,19 @@ _IRREGULAR = dict(
     )
 )
 
-_CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"  # and Thai: no spaces either
-_UNSPACED = re.compile(f"([{_CJK}]+)")
+_UNSPACED = re.compile(f"([{UNSPACED}]+)")
+# The stop words of Chinese, Japanese and Korean. A pair of characters that reaches into one would match nothing.
+_GRAMMAR = re.compile(
+    "[为為]?什[么麼]|怎[么麼][样樣]?|如何|哪[个個些里裡]?|[我你他][们們]|[这這那][个個些]|可以|[应應][该該]|是否|有[没沒]有|因[为為]|所以"
+    "|[的了是吗嗎呢吧把]"
+    "|ください|について|ている|[でま]す|ました|ません|[すさ]れ?る|し[たて]|ない|から|まで|だけ|使う|こと|なぜ|いつ|ど[うこのれ]|[はがをにでとのもへか何]"
+    "|(?<=[ァ-ー])(?![ァ-ー])|(?<![ァ-ー])(?=[ァ-ー])"  # a word in katakana ends where they do
+    "|^(?:왜|뭐야?|뭘|무엇|무슨|어떤|어떻게|어디|언제|누가|얼마나|우리)"
+    f"|(?:{KOREAN_PARTICLES}|[합됩입습]니다|[한했된이]다|하세요|[해돼]야?|하[고게는지]|해서)$"
+)
+_SAYS_NOTHING_ALONE = re.compile(
+    "[\u3040-\u309f\u30fc用在和与與要有不也都就会會能我你这這那个個做来來里裡上中到对對从從给給使]"
+)
 _LETTER = r"[\w\u0900-\u0dff]"  # Indic vowel signs are marks, which \w leaves out
 _NAME = re.compile(rf"{_LETTER}+(?:(?:[-./\\@]|::|->){_LETTER}+)*(?:\+\+|#)?")
 _WORD = re.compile(rf"{_LETTER}+")
@@ -58,11 +81,19 @@ _stemming = threading.Lock()  # an analyzer serves one caller at a time
 def tokens(text: str) -> list[str]:
     """Stems, whole identifiers and paths with their parts, flags, operators and CJK bigrams.
 
+    Words of other languages bring their English with them, where the glossary has it.
     Stop words and other punctuation count only in a text that holds nothing else.
     """
     chunks = text.split()
-    found = list(chain.from_iterable(map(_chunks.__getitem__, chunks)))
+    name = language(text)
+    found = list(chain.from_iterable(map(_chunks.__getitem__, _with_english(text, name) if name in LATIN else chunks)))
     return found or [chunk.lower().encode(errors="replace").decode()[:MAX_TERM_CHARACTERS] for chunk in chunks]
+
+
+def _with_english(text: str, name: Language) -> Iterator[str]:
+    for part, english in glossed(text, name):
+        yield from (word for word in part.split() if fold(word.strip("¿¡?!.,:;()")) not in FUNCTION_WORDS[name])
+        yield from english.split()
 
 
 def is_exact(term: str) -> bool:
@@ -100,11 +131,22 @@ def _cut(chunk: str) -> Iterator[str]:
         yield bare
     for i, run in enumerate(_UNSPACED.split(chunk)):
         if i % 2:
-            yield from (run[j : j + 2] for j in range(max(1, len(run) - 1)))
+            yield from _cut_unspaced(run)
         else:
             yield from (flag.lower()[:MAX_TERM_CHARACTERS] for flag in _FLAG.findall(run))
             for name in _NAME.findall(run):
                 yield from (term[:MAX_TERM_CHARACTERS] for term in _cut_name(name))
+
+
+def _cut_unspaced(run: str) -> Iterator[str]:
+    for part, english in glossed(run, "other"):
+        for word in [part] if english else _GRAMMAR.split(part):
+            if english and "ァ" <= word[0] <= "ー":  # katakana spell one word in many characters
+                yield word
+            elif word and not _SAYS_NOTHING_ALONE.fullmatch(word):
+                yield from (word[i : i + 2] for i in range(max(1, len(word) - 1)))
+        if english:
+            yield from map(_stem, dict.fromkeys(" ".join([english, *held_within(part)]).split()))
 
 
 def _cut_name(name: str) -> Iterator[str]:

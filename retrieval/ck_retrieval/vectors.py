@@ -27,8 +27,6 @@ HOT_LEVELS = (-1.510, -0.453, 0.453, 1.510)  # two bits a coordinate: 96 bytes f
 COLD_LEVELS = (-0.798, 0.798)  # one bit: 48 bytes
 HOT_SHRINKAGE, COLD_SHRINKAGE = 0.883, 0.637  # what coding does to an inner product; undone, so that tiers compare
 CODED_AT_ONCE = 4096  # vectors
-# Older releases, the last for macOS 14, cannot filter a fast scan; there a search widens until enough hits pass.
-SEARCH_SELECTS = tuple(map(int, faiss.__version__.split(".")[:2])) >= (1, 16)
 
 
 def quantize(vectors: Vectors) -> list[bytes]:
@@ -59,19 +57,26 @@ class _Selection(NamedTuple):
     """Which slots a search may return."""
 
     allowed: NDArray[np.bool_]  # by number, as it was given
-    wanted: NDArray[np.bool_]  # by slot
-    bits: NDArray[np.uint8]  # the same, packed for FAISS
+    bits: NDArray[np.uint8]  # by slot, packed for FAISS
     size: int
 
 
 class _Tier:
-    """One FAISS index with no holes: the last code moves into a removed one's slot, so a removal takes microseconds."""
+    """One FAISS index with no holes: the last code moves into a removed one's slot, so a removal takes microseconds.
+
+    It is an inverted file with a single list, whose ids are the slots. A plain fast scan cannot be filtered in the last
+    release for macOS 14.
+    """
 
     def __init__(self, dimension: int, levels: tuple[float, ...], shrinkage: float) -> None:
         width = 2 if len(levels) == 4 else 4  # coordinates in one 4-bit code
         self._padding = -dimension % 8
         padded = dimension + self._padding
-        self.index: Any = faiss.IndexPQFastScan(padded, padded // width, 4, faiss.METRIC_INNER_PRODUCT)
+        centre = faiss.IndexFlatIP(padded)
+        centre.add(np.zeros((1, padded), np.float32))
+        self.index: Any = faiss.IndexIVFPQFastScan(centre, padded, 1, padded // width, 4, faiss.METRIC_INNER_PRODUCT)
+        self.index.by_residual = False
+        self._list: Any = faiss.downcast_InvertedLists(self.index.invlists)
         codebook = np.array(list(product(levels, repeat=width)), np.float32) / np.float32(dimension**0.5)
         faiss.copy_array_to_vector(np.tile(codebook.ravel(), padded // width), self.index.pq.centroids)
         self.index.is_trained = True
@@ -116,31 +121,25 @@ class _Tier:
     def search(self, vector: Vectors, k: int, allowed: NDArray[np.bool_]) -> list[tuple[float, int]]:
         if not self.index.ntotal:
             return []
-        _, wanted, bits, size = self._select(allowed)
+        _, bits, size = self._select(allowed)
         if (k := min(k, size)) < 1:
             return []
         selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        only_wanted = faiss.SearchParameters(sel=selector) if SEARCH_SELECTS else None
-        asked = k
-        while True:
-            scores, slots = self.index.search(self._padded(vector), asked, params=only_wanted)
-            found = (slots >= 0) & wanted[slots]
-            if found.sum() >= k or asked == len(wanted):
-                break
-            asked = min(8 * asked, len(wanted))
+        scores, slots = self.index.search(self._padded(vector), k, params=faiss.SearchParametersIVF(sel=selector))
+        found = slots >= 0
         return list(zip((scores[found] / self._shrinkage).tolist(), self._numbers[slots[found]].tolist(), strict=True))
 
     def _select(self, allowed: NDArray[np.bool_]) -> _Selection:
         if self._selection is None or not np.array_equal(self._selection.allowed, allowed):
             wanted = np.append(allowed, False).take(self.numbers, mode="clip")
             bits = np.packbits(wanted, bitorder="little")
-            self._selection = _Selection(allowed.copy(), wanted, bits, int(np.count_nonzero(wanted)))
+            self._selection = _Selection(allowed.copy(), bits, int(np.count_nonzero(wanted)))
         return self._selection
 
     def codes(self) -> NDArray[np.uint8]:
         """A view of FAISS's own memory, valid until the next change."""
-        size = self.index.codes.size()
-        view: NDArray[np.uint8] = faiss.rev_swig_ptr(self.index.codes.get(), size) if size else np.zeros(0, np.uint8)
+        size = -(-self.index.ntotal // self._list.n_per_block) * self._list.block_size
+        view: NDArray[np.uint8] = faiss.rev_swig_ptr(self._list.get_codes(0), size) if size else np.zeros(0, np.uint8)
         return view
 
     def load(self, numbers: NDArray[np.int64], codes: NDArray[np.uint8]) -> None:
@@ -148,12 +147,13 @@ class _Tier:
         if codes.shape != self.codes().shape:
             raise ValueError("its codes do not match its numbers")
         self.codes()[:] = codes
+        if len(numbers):
+            faiss.rev_swig_ptr(self._list.get_ids(0), len(numbers))[:] = np.arange(len(numbers))
         self._place(numbers, 0)
 
     def _resize(self, size: int) -> None:
         self.index.ntotal, self._selection = size, None
-        self.index.ntotal2 = size + -size % self.index.bbs
-        self.index.codes.resize(self.index.ntotal2 * self.index.M2 // 2)
+        self._list.resize(0, size)
 
     def _place(self, numbers: NDArray[np.int64], first: int) -> None:
         end, self._selection = first + len(numbers), None

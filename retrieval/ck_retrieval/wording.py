@@ -6,6 +6,7 @@ import string
 from functools import lru_cache
 from typing import NamedTuple
 
+from ck_models.language import language
 from ck_retrieval.terms import tokens
 
 READ_CHARACTERS = 1500
@@ -37,6 +38,7 @@ class Wording(NamedTuple):
     asked: frozenset[str]  # the terms within them
     run: str  # every term in order, each between spaces, for finding phrases and prefixes
     signs: tuple[float, ...]  # one for each of SIGNS
+    english: bool
 
 
 def wording(text: str) -> Wording:
@@ -69,7 +71,7 @@ def _wording(text: str) -> Wording:
         min(text.count("`"), 8) / 8,
         *_cue_signs(cued),
     )
-    return Wording(terms, stated, asked, f" {' '.join(ordered)} ", signs)
+    return Wording(terms, stated, asked, f" {' '.join(ordered)} ", signs, language(text) == "en")
 
 
 @lru_cache(CACHED_TEXTS)

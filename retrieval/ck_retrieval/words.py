@@ -3,10 +3,14 @@
 import copy
 import json
 import math
+import os
+import shutil
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from tantivy import Document, Index, IndexWriter, Occur, Query, SchemaBuilder
 
@@ -19,10 +23,26 @@ WRITER_HEAP_BYTES = 15_000_000  # the least that tantivy accepts
 MAX_QUERY_TERMS = 24  # the rarest are kept
 MAX_WEIGHED_TERMS = 128  # of a long query, the first
 MAX_POSTINGS = 60_000  # read by one query; past it the commonest terms, which say least, are left out
+# A commit takes as long as a search with all that follows it. So in a large index, a few new documents are scored here.
+MAX_FRESH, FRESH_FROM_DOCUMENTS = 32, 1000
+USUAL_TERMS, K1, B = 25, 1.2, 0.75  # a document's length, for which tantivy does not tell its mean; and its BM25
+MERGED_FROM_SEGMENTS = 8  # of like size, by tantivy's merge policy
 
 
 class IndexDamaged(Exception):
     """An index cannot be used. It is only a cache: delete it and build it again."""
+
+
+class _Fresh(NamedTuple):
+    """A document that was put since the last commit. One that was removed has no scopes and no terms."""
+
+    scopes: Sequence[str] = ()
+    terms: Sequence[str] = ()
+
+    def score(self, weights: dict[str, float]) -> float:
+        damping = K1 * (1 - B + B * len(self.terms) / USUAL_TERMS)
+        counts = ((weight, self.terms.count(term)) for term, weight in weights.items())
+        return sum(weight * count * (K1 + 1) / (count + damping) for weight, count in counts)
 
 
 class WordIndex:
@@ -38,6 +58,7 @@ class WordIndex:
         self._folder = folder
         self._lock = threading.RLock()
         self._dirty = False
+        self._fresh: dict[int, _Fresh] | None = {}  # by number, and replaced whole; None if only a commit shows them
         self._writer: IndexWriter | None = None  # opened by the first write: a node that only reads needs no heap
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
@@ -50,17 +71,30 @@ class WordIndex:
         """Add or replace a document. `new` promises that the number is not in the index, and skips the removal."""
         document = Document()
         document.add_unsigned("number", number)
-        for scope in [scopes] if isinstance(scopes, str) else scopes:
+        for scope in (scopes := [scopes] if isinstance(scopes, str) else scopes):
             document.add_text("scope", scope)
-        document.add_text("body", " ".join(tokens(text)))
+        document.add_text("body", " ".join(terms := tokens(text)))
         with self._lock, self._reporting_damage():
             if not new:
                 self.remove(number)
             self._writing().add_document(document)
+            self._note(number, _Fresh(scopes, terms))
 
     def remove(self, number: int) -> None:
         with self._lock, self._reporting_damage():
             self._writing().delete_documents_by_query(Query.term_query(self._schema, "number", number))
+            self._note(number, _Fresh())
+
+    def _note(self, number: int, document: _Fresh) -> None:
+        if self._fresh is not None:
+            few = len(self._fresh) < MAX_FRESH and self._searcher.num_docs >= FRESH_FROM_DOCUMENTS
+            self._fresh = self._fresh | {number: document} if few else None
+
+    def _uncommitted(self) -> dict[int, _Fresh]:
+        """Ask before taking the searcher: a document that is in both counts once, and none may be in neither."""
+        if (fresh := self._fresh) is None:
+            self.commit()
+        return fresh or {}
 
     def commit(self) -> None:
         """Make every earlier write durable and visible."""
@@ -69,10 +103,10 @@ class WordIndex:
                 with self._reporting_damage():
                     self._writer.commit()
                     self._reload()
-                self._dirty = False
+                self._dirty, self._fresh = False, {}
 
     def as_committed(self) -> "WordIndex":
-        """For searching only: the index as of its last commit, which never waits for another."""
+        """For searching only: the index as of its last commit at least, which never waits for another."""
         view = copy.copy(self)
         view._lock, view._writer, view._dirty = threading.RLock(), None, False
         return view
@@ -82,24 +116,31 @@ class WordIndex:
         return self.search_terms(tokens(query), scopes, k)
 
     def search_terms(self, terms: Iterable[str], scopes: Sequence[str], k: int) -> list[tuple[int, float]]:
-        self.commit()
-        searcher = self._searcher
+        fresh, searcher = self._uncommitted(), self._searcher
+        eligible = {number: one for number, one in fresh.items() if any(scope in scopes for scope in one.scopes)}
         with self._reporting_damage():
-            in_scope = sum(searcher.doc_freq("scope", scope) for scope in scopes)
-            chosen = _affordable(self._frequencies(terms), in_scope)
+            in_scope = sum(searcher.doc_freq("scope", scope) for scope in scopes) + len(eligible)
+            chosen = _affordable(frequencies := self._frequencies(terms, fresh), in_scope)
             if not chosen or not in_scope or k < 1:
                 return []
             within = Query.const_score_query(self._any("scope", scopes, "basic"), 0.0)
             query = Query.boolean_query([(Occur.Must, self._any("body", chosen, "freq")), (Occur.Must, within)])
-            hits = searcher.search(query, min(k, in_scope), count=False).hits
+            hits = searcher.search(query, min(k, in_scope) + len(fresh), count=False).hits
             numbers = searcher.fast_field_values("number", [address for _, address in hits])
-        return [(int(number or 0), score) for number, (score, _) in zip(numbers, hits, strict=True)]
+        found = [(int(number or 0), score) for number, (score, _) in zip(numbers, hits, strict=True)]
+        if not fresh:
+            return found
+        total = searcher.num_docs + len(fresh)
+        weights = {term: math.log((total + 1) / (min(frequencies[term], total) + 0.5)) for term in chosen}
+        found = [hit for hit in found if hit[0] not in fresh]
+        found += [(number, score) for number, one in eligible.items() if (score := one.score(weights))]
+        return sorted(found, key=lambda hit: -hit[1])[:k]
 
     def rarity(self, terms: Iterable[str]) -> dict[str, float]:
         """Each distinct term's inverse document frequency, scaled so that a term in no document has 1."""
-        total = self.count() + 1
+        fresh, total = self._uncommitted(), self._searcher.num_docs + 1
         with self._reporting_damage():
-            frequencies = self._frequencies(terms)
+            frequencies = self._frequencies(terms, fresh)
         most = math.log((total + 1) / 0.5)
         return {term: math.log((total + 1) / (min(n, total - 1) + 0.5)) / most for term, n in frequencies.items()}
 
@@ -108,7 +149,7 @@ class WordIndex:
         return self._searcher.num_docs
 
     def purge(self) -> bool:
-        """Erase what removed documents left on disk. False means that some is left, and only a rebuild erases it.
+        """Erase what removed documents left on disk. False means that some is left, which `squeeze` erases.
 
         tantivy drops a segment once all its documents are gone, but its Python binding cannot force the merge that
         rewrites a segment in which others remain.
@@ -122,8 +163,37 @@ class WordIndex:
             self._reload()
             self._writing().garbage_collect_files()
             self.close()
-            segments = json.loads((self._folder / "meta.json").read_bytes())["segments"]
-            return not any(segment["deletes"] for segment in segments)
+            return not any(segment["deletes"] for segment in _described(self._folder)["segments"])
+
+    def copy_to(self, folder: Path) -> "WordIndex":
+        assert self._folder
+        with self._lock, self._reporting_damage():
+            self.close()
+            shutil.copytree(self._folder, folder, copy_function=_copy_to_disk)
+        return WordIndex(folder)
+
+    def squeeze(self, documents: Sequence[tuple[int, Sequence[str], str]]) -> bool:
+        """Bring about the merge that `purge` cannot ask for. Only for a copy: if it fails or is cut off, discard that.
+
+        tantivy merges segments of like size once there are enough of them. It takes their sizes from `meta.json`, but
+        what to keep from the segments themselves. So those with removed documents are declared nearly empty, and
+        `documents`, which the index holds already, are put again, each in a segment of its own.
+        """
+        assert self._folder
+        with self._lock, self._reporting_damage():
+            count = self.count()
+            for number, _, _ in documents:
+                self.remove(number)
+            self.close()
+            described = _described(self._folder)
+            for segment in described["segments"]:
+                if segment["deletes"]:
+                    segment["deletes"]["num_deleted_docs"] = segment["max_doc"] - 1
+            (self._folder / "meta.json").write_text(json.dumps(described))
+            for document in documents:
+                self.put(*document, new=True)
+                self.commit()
+            return self.purge() and self.count() == count
 
     def close(self) -> None:
         """Commit, and give up the writer with its threads, heap and lock. A later write opens another."""
@@ -131,7 +201,7 @@ class WordIndex:
             try:
                 self.commit()
             finally:
-                writer, self._writer, self._dirty = self._writer, None, False
+                writer, self._writer, self._dirty, self._fresh = self._writer, None, False, {}
             if writer:
                 with self._reporting_damage():
                     writer.wait_merging_threads()
@@ -145,9 +215,10 @@ class WordIndex:
         self._index.reload()
         self._searcher = self._index.searcher()
 
-    def _frequencies(self, terms: Iterable[str]) -> dict[str, int]:
+    def _frequencies(self, terms: Iterable[str], fresh: dict[int, _Fresh]) -> dict[str, int]:
         distinct = list(dict.fromkeys(terms))[:MAX_WEIGHED_TERMS]
-        return {term: self._searcher.doc_freq("body", term) for term in distinct}
+        recent = Counter(term for one in fresh.values() for term in set(one.terms))
+        return {term: self._searcher.doc_freq("body", term) + recent[term] for term in distinct}
 
     def _any(self, field: str, terms: Sequence[str], option: str) -> Query:
         return Query.boolean_query([(Occur.Should, Query.term_query(self._schema, field, t, option)) for t in terms])
@@ -162,6 +233,15 @@ class WordIndex:
                 raise
             cause = " ".join(str(error).split())[:160]
             raise IndexDamaged(f"the word index in {self._folder} is unusable ({cause}); rebuild it") from error
+
+
+def _described(folder: Path) -> Any:
+    return json.loads((folder / "meta.json").read_bytes())
+
+
+def _copy_to_disk(source: str, target: str) -> None:
+    with open(shutil.copyfile(source, target), "rb+") as file:
+        os.fsync(file.fileno())
 
 
 def _affordable(frequencies: dict[str, int], in_scope: int) -> list[str]:

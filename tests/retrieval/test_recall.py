@@ -1,5 +1,7 @@
 """The whole pipeline on small stores, with the real indexes, encoder and reranker."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -15,7 +17,7 @@ THOUGHTS = [
     "Never log access tokens, even at debug level.",
     "Deploys go out on Tuesdays through the staging cluster.",
     "parseInvoiceRow in billing/csv_reader.py drops rows with a byte order mark.",
-    "数据库连接池的大小是二十",
+    "连接池的大小是二十",
     "部署脚本必须在周二运行",
     "The crash ECONNRESET came from the proxy's 30 second idle timeout.",
     "Indent with tabs in Go files and two spaces elsewhere.",
@@ -89,6 +91,37 @@ def test_finds_by_meaning_alone_in_either_tier(tmp_path, encoder, size):
     assert store.ask("which database did we pick?")[0] == 0
 
 
+@pytest.mark.slow
+def test_other_languages_are_found_about_as_well_as_english_is(encoder, monkeypatch):
+    """Few of these questions share a word with their answer."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "models" / "train")
+    from reranker_labels import tellings
+
+    told, found = tellings(), {}
+    for language, telling in told.items():
+        store = Store(None, telling.thoughts, encoder)
+        for asked in {language, "en"}:
+            assert store.ask(told[asked].questions[0])[:1] == [0], (language, asked)
+            found[language, asked] = sum(n in store.ask(text, 3) for n, text in enumerate(told[asked].questions))
+            assert sum(bool(store.ask(text)) for text in told[asked].unrelated) <= 2, (language, asked)
+    assert min(found.values()) >= found["en", "en"] - 3 >= 10, found
+
+
+def test_words_alone_find_another_language_from_english(tmp_path):
+    store = Store(
+        tmp_path, ["我们决定用 Redis 做缓存。", "Das Datenbankpasswort liegt im Tresor.", "배포는 화요일에 한다."]
+    )
+    wanted = {
+        "缓存用什么": [0],
+        "cache": [0],
+        "キャッシュ": [0],
+        "database password": [1],
+        "배포를": [2],
+        "deploys": [2],
+    }
+    assert {query: store.ask(query) for query in wanted} == wanted
+
+
 def test_a_reason_brings_in_a_thought_that_shares_nothing_with_the_query(store_of):
     decision = Item(0, "Thumbnails are rendered on upload.", "decision", links=(("because", 1),))
     reason = Item(1, "Our host bills each CPU second at peak hours.", "fact", links=(("because", 0),))
@@ -143,13 +176,6 @@ def test_says_where_an_item_fell_out(tmp_path):
     assert "never a candidate" in ranking.missed(3)
 
 
-def test_strict_needs_both_words_and_meaning(tmp_path, encoder):
-    store = Store(tmp_path, THOUGHTS, encoder)
-    assert store.ask("add a debug log line that prints the access token", strict=True) == [1]
-    for prompt in ["which database did we pick?", "put the imports in order", "yes, go ahead", "go"]:
-        assert store.ask(prompt, strict=True) == []
-
-
 def test_a_given_vector_stands_in_for_the_query(tmp_path, encoder):
     store = Store(tmp_path, THOUGHTS, encoder)
     assert store.ask("qqq", vector=store.embedded[7:8])[0] == 7
@@ -161,15 +187,15 @@ def test_topics_are_named_and_have_a_centre(tmp_path, encoder):
     ]
     texts += [f"The button {rest}." for rest in ("is blue", "has round corners", "shows a tooltip", "turns grey")]
     store = Store(tmp_path, texts, encoder)
-    topics = {topic.name.split(",")[0]: topic for topic in find_topics(range(8), store)}
+    topics = {topic.name.split(",")[0]: topic for topic in find_topics(range(8), store).topics}
     assert {name: sorted(topic.members) for name, topic in topics.items()} == {
         "database": [0, 1, 2, 3],
         "button": [4, 5, 6, 7],
     }
     cosines = store.embedded[:4] @ store.embedded[:4].sum(axis=0)
     assert topics["database"].central == cosines.argmax()
-    assert find_topics([], store) == []
-    assert [topic.size for topic in find_topics([3], store)] == [1]
+    assert find_topics([], store).topics == []
+    assert [topic.size for topic in find_topics([3], store).topics] == [1]
 
 
 def test_a_named_author_is_preferred_and_greetings_to_them_are_not(tmp_path, encoder):

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from ck_node.machine import git
 from ck_retrieval.skeleton import Skeleton, index, listing, parsing, symbols_of
 from ck_retrieval.skeleton.graph import page_rank
 
@@ -96,7 +97,7 @@ def write(root, files):
 
 def skeleton_of(root, files):
     write(root, files)
-    skeleton = Skeleton(root)
+    skeleton = Skeleton(root, git.files)
     skeleton.refresh()
     return skeleton
 

@@ -116,6 +116,43 @@ def test_purge_admits_what_it_cannot_erase(tmp_path):
     assert "qzxmarkerqzx" in on_disk(tmp_path)
 
 
+def test_a_large_index_shows_a_few_changes_without_a_commit_as_it_does_after_one(tmp_path):
+    index = WordIndex(tmp_path)
+    for number in range(1000):
+        index.put(number, ["p"], " ".join(f"w{(number + n) % 333}" for n in range(25)), new=True)
+    index.put(1000, ["p"], "zebra crossing", new=True)
+    index.put(1001, ["p"], "zebra stripes", new=True)
+    index.commit()
+    committed = (tmp_path / "meta.json").read_bytes()
+    index.put(1002, ["p"], "zebra zebra giraffe", new=True)
+    index.put(1003, ["other"], "zebra giraffe", new=True)
+    index.put(1001, ["p"], "giraffe stripes")
+    index.remove(1000)
+
+    before, rarity = index.search("zebra giraffe crossing", ["p"], 9), index.rarity(["giraffe"])
+    assert [number for number, _ in before] == [1002, 1001]
+    assert (tmp_path / "meta.json").read_bytes() == committed
+    index.commit()
+    assert dict(index.search("zebra giraffe crossing", ["p"], 9)) == pytest.approx(dict(before), rel=0.02)
+    assert index.rarity(["giraffe"]) == pytest.approx(rarity, rel=0.02)
+
+
+def test_squeezing_a_copy_erases_a_document_from_a_large_segment(tmp_path):
+    index = WordIndex(tmp_path / "old")
+    documents = [(number, ["p"], f"kept{number % 50}") for number in range(1, 18_000)]  # too many to be merged unasked
+    for document in [(0, ["p"], "qzxmarkerqzx"), *documents]:
+        index.put(*document, new=True)
+    index.commit()
+    index.remove(0)
+    assert not index.purge()
+    copy = index.copy_to(tmp_path / "new")
+    assert copy.squeeze(documents[-7:])
+    assert "qzxmarkerqzx" in on_disk(tmp_path / "old") and "qzxmarkerqzx" not in on_disk(tmp_path / "new")
+    assert {number for number, _ in copy.search("kept49", ["p"], 1000)} == set(range(49, 18_000, 50))
+    copy.remove(49)
+    assert copy.count() == len(documents) - 1
+
+
 @pytest.mark.parametrize("pattern", ["meta.json", "*.term", "*.idx"])
 def test_damage_is_reported(tmp_path, pattern):
     index = WordIndex(tmp_path)

@@ -7,6 +7,7 @@ import os
 import stat
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -23,8 +24,9 @@ _Stamp = tuple[int, int, int]
 class Skeleton:
     """Paths are relative to the root, or absolute. One that leads outside the root is treated as unknown."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, ask_git: Callable[[Path], list[str] | None] = lambda _: None) -> None:
+        """`ask_git` gives the files that git tracks or would add, or None outside a repository."""
+        self.root, self._ask_git = root.resolve(), ask_git
         self.ready = False  # whether a refresh has been through every file
         self._graph = Graph({})
         self._parsed: dict[str, tuple[_Stamp, Source]] = {}
@@ -82,7 +84,7 @@ class Skeleton:
             return os.path.realpath(folder) == folder
 
         stamps = {}
-        for path in source_files(self.root):
+        for path in source_files(self.root, self._ask_git(self.root)):
             file = os.path.join(self.root, path)
             try:
                 status = os.lstat(file)

@@ -21,6 +21,7 @@ MAX_SIGNATURE_CHARS = 120
 MAX_IMPORT_CHARS = 2_000
 GO_MODULE_FILE = "go.mod"
 
+_ENDINGS = (*BY_SUFFIX, GO_MODULE_FILE)
 _WORD = re.compile(r"[^\W\d]\w*")
 _KINDS = ("function", "class", "type", "impl", "module", "constant", "variable")
 _CONTAINERS = {"class", "type", "impl", "module"}
@@ -55,7 +56,10 @@ def symbols_of(file: Path) -> list[Symbol]:
 
 
 def is_source(path: str) -> bool:
-    return os.path.splitext(path)[1] in BY_SUFFIX or os.path.basename(path) == GO_MODULE_FILE
+    """Asked of every file in a checkout after each run of edits, and the ending alone rules out most."""
+    return path.endswith(_ENDINGS) and (
+        os.path.splitext(path)[1] in BY_SUFFIX or os.path.basename(path) == GO_MODULE_FILE
+    )
 
 
 def parse(file: Path) -> Source:
@@ -86,7 +90,7 @@ def _load(language: Language) -> tuple[tree_sitter.Language, tree_sitter.Query]:
 def _read(file: Path) -> bytes | None:
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer.
-        with open(file, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as stream:
+        with open(file, "rb", opener=lambda path, flags: os.open(path, flags | getattr(os, "O_NONBLOCK", 0))) as stream:
             if not stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
                 return None
             code = stream.read(MAX_FILE_BYTES + 1)
