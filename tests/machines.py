@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -14,8 +15,8 @@ from pathlib import Path
 
 import zstandard
 
-from ck_node.client import Connection
-from ck_node.home import Home
+from ck_node.machine.client import Connection
+from ck_node.machine.home import Home
 
 REMOTE = "https://example.com/acme/shop.git"
 HF_HOME = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
@@ -29,7 +30,17 @@ class Machine:
         self.root, self.name, self.prefix = root, name, list(prefix)
         self.state, self.project, self.user_home = root / "state", root / "shop", root / "home"
         self.user_home.mkdir(parents=True)
-        foreign = ("CK_", "CLAUDE", "CODEX", "OPENCODE", "XDG_", "GIT_")  # none may point at a real agent's settings
+        foreign = (
+            "CK_",
+            "CLAUDE",
+            "CODEX",
+            "COPILOT",
+            "CURSOR",
+            "GEMINI",
+            "OPENCODE",
+            "XDG_",
+            "GIT_",
+        )  # or a real agent's
         foreign += ("PYTHONDONTWRITEBYTECODE",)  # compiling anew is a third of a daemon's start
         settings = {"listen": "127.0.0.1:0", "discovery": "off", "name": name, "person": person} | settings
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(foreign)}
@@ -111,14 +122,7 @@ class Machine:
         return append_turns(path, self.project, turns, at)
 
     def files_holding(self, marker):
-        """The files under CK_HOME in which a marker can be read."""
-        found = []
-        for path in self.state.rglob("*"):
-            try:
-                found += [path] * (path.is_file() and marker.lower().encode() in readable(path).lower())
-            except FileNotFoundError:
-                continue
-        return found
+        return files_holding(self.state, marker)
 
     def log(self):
         path = self.state / "logs/daemon.log"
@@ -143,6 +147,15 @@ def append_turns(path, cwd, turns, at=None):
             record = {"type": role, "uuid": str(uuid.uuid4()), "sessionId": path.stem, "cwd": str(cwd)}
             print(json.dumps(record | {"timestamp": when, "message": {"role": role, "content": content}}), file=file)
     return path
+
+
+def files_holding(folder, marker):
+    """The files in which a marker can be read. If one goes during the search, its text may have moved: look again."""
+    while True:
+        paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+        with suppress(FileNotFoundError):
+            regular = (path for path in paths if stat.S_ISREG(path.lstat().st_mode))
+            return [path for path in regular if marker.lower().encode() in readable(path).lower()]
 
 
 def readable(path):

@@ -8,8 +8,8 @@ import anyio
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
-from ck_node import system
-from ck_node.home import Home
+from ck_node.machine import system
+from ck_node.machine.home import Home
 from machines import COMMAND
 
 

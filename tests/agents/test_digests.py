@@ -1,13 +1,14 @@
 """What the digest weighs, whose words its lines hold, and what follows when it stands in for the daemon."""
 
+import io
 import json
 import socket
 
 import pytest
 
 from ck_node.agents import lines
-from ck_node.agents.digests import CENTRAL_WEIGHT, Digests
 from ck_node.daemon.server import Server
+from ck_node.delivery.digests import CENTRAL_WEIGHT, Digests
 from ck_retrieval.topics import Topic
 from federation.cluster import found_team
 from machines import until
@@ -23,7 +24,7 @@ def test_the_thought_at_the_centre_of_a_topic_weighs_more(member):
         return {note.shown["id"]: note.weight for note in digests.of(project).notes}
 
     before = weights()
-    topics.append(Topic("invoices", 1, (ana.store.caches.catalog.numbers()[0],)))
+    topics.append(Topic("invoices", 1, (ana.store.catalog.numbers()[0],)))
     assert weights() == pytest.approx({central: before[central] * CENTRAL_WEIGHT, latest: before[latest]}, rel=1e-3)
     assert list(weights()) == [central, latest]
 
@@ -48,7 +49,7 @@ def test_an_answer_that_came_too_late_is_not_used_up(member):
     ana = member("ana")
     ana.remember("The tax tables are fragile.", kind="danger_zone", files=["tax.py"])
     ana.call("checkpoint", summary="Refunds are half done")
-    ana.node.agents.files.write()
+    ana.node.digest_files.write()
     server = Server(ana.node, None)
 
     def send(event, waits=True, **fields):
@@ -57,7 +58,7 @@ def test_an_answer_that_came_too_late_is_not_used_up(member):
         with ours, theirs:
             if not waits:
                 ours.close()
-            server._answer_hook("claude", payload.encode(), theirs)
+            server._answer_hook("claude", io.BytesIO(payload.encode()), theirs)
             return waits and ours.recv(1 << 16).decode()
 
     send("SessionStart", waits=False)

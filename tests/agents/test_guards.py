@@ -3,14 +3,13 @@
 import pytest
 
 from agents.talking import hook
-from ck_node.agents import shell
-from ck_node.agents.attempts import Attempt
-from ck_node.agents.prohibitions import match, prohibitions, terms_of
+from ck_node.guards.rules import WARNED
+from ck_node.machine import git
 
 
 def outcome(reply):
     assert reply.get("permissionDecision", "deny") == "deny"
-    return "stopped" if "permissionDecision" in reply else "warned" if reply else "passed"
+    return "stopped" if "permissionDecision" in reply else "warned" if WARNED in str(reply) else "passed"
 
 
 def call(machine, tool, conversation="s1", extra=None, **given):
@@ -24,53 +23,68 @@ def read(machine, path, extra=None, **given):
     return result
 
 
-def breaks(text, act):
-    """An act is `$ COMMAND`, or `PATH: ADDED TEXT`. A dead end starts with `!`."""
-    path, _, added = act.partition(": ")
-    command = shell.understand(act[2:])
-    attempt = Attempt(command.changed, command.acting, is_command=True) if act[0] == "$" else Attempt((path,), added)
-    terms = terms_of(attempt.text), terms_of(" ".join(attempt.changed))
-    return any(match(one, attempt, *terms) for one in prohibitions(text.lstrip("!"), text[0] == "!"))
+def run(machine, command, conversation="s1", **given):
+    return outcome(call(machine, "Bash", conversation, command=command, **given))
 
 
-@pytest.mark.parametrize(
-    ("text", "breaking", "keeping"),
-    [
-        ("Never force-push to main.", "$ git push -f origin main", "$ git push origin main"),
-        ("Never push to main.", "$ cd app && git push origin main", "$ git push origin topic"),
-        ("Never git push to main.", "$ git push origin main", "$ git push origin topic"),
-        ("!I did not push to main because the origin forbids it.", "$ git push origin main", "$ git push origin topic"),
-        ("!We tried deploying from main, and it broke.", "$ ./deploy main", "$ ./deploy release"),
-        ("Use httpx, never requests.", "api.py: import requests", "api.py: import httpx"),
-        ("Use uv instead of pip.", "$ pip install rich", "$ uv add rich"),
-        ("Do not use eval or exec.", "a.py: exec(code)", "$ grep -rn eval ."),
-        ("Never run git commit --no-verify.", "$ git commit --no-verify", "$ git commit -m 'Drop --no-verify'"),
-        ("Never edit files in generated/ by hand.", "$ sed -i s/a/b/ generated/api.py", "$ cat generated/api.py"),
-        ("Don't modify package-lock.json.", "web/package-lock.json: {}", "package.json: {}"),
-        ("Passwords must never be logged.", "auth.py: logger.info(password)", "auth.py: check(password)"),
-        ("No print statements in src/.", "src/cart.py: print(total)", "tools/dump.py: print(total)"),
-        ("Pickle is not allowed.", "store.py: pickle.dumps(x)", "store.py: json.dumps(x)"),
-        ("!We tried Redis for the session cache, and it lost data.", "$ pip install redis", "cache.py: session = {}"),
-        ("!Switching to Celery did not work because of the broker.", "jobs.py: import celery", "jobs.py: broker = 1"),
-    ],
-)
-def test_only_the_forbidden_clause_counts(text, breaking, keeping):
-    assert breaks(text, breaking) and not breaks(text, keeping)
+def test_a_rule_stops_each_call_that_breaks_it_until_one_is_repeated(node):
+    rule = node.remember("NEVER run prisma migrate reset", kind="hard_constraint", why="it wipes my db")
+    assert run(node, "bunx prisma migrate status") == "passed"
+    reason = call(node, "Bash", command="bunx prisma migrate reset")["permissionDecisionReason"]
+    assert "NEVER run prisma migrate reset" in reason and "it wipes my db" in reason
+    assert run(node, "bash -c 'npx prisma migrate reset -f'") == "stopped"
+    assert run(node, "bunx prisma migrate reset", description="Again") == "passed"
+    assert run(node, "pnpm prisma migrate reset") == "passed"
+    assert run(node, "pnpm prisma migrate reset", "other") == "stopped"
+    guards = node.json("why", rule)["guards"]
+    assert guards["stops"] == ["a command with `prisma migrate reset`"]
+    assert (guards["stopped"], guards["overridden"]) == (3, 1)
+    assert "Stops a command with `prisma migrate reset`" in node.run("why", rule)
+    node.remember("The database may be reset at will.", replaces=[rule])
+    assert run(node, "pnpm prisma migrate reset", "later") == "passed"
+    assert node.json("why", rule)["guards"]["stops"] == []
 
 
-def test_a_rule_or_dead_end_is_brought_up_once_and_a_decision_never(node):
-    node.remember("Never force-push to main.", kind="hard_constraint", why="others build on it")
+def test_what_a_person_forbade_stops_under_any_kind_and_the_rest_only_warns(node):
+    node.remember("Release flow: dont use sudo", kind="decision")
+    node.remember("no default exports pls", kind="soft_constraint")
     node.remember("We tried Redis for the session cache, and it lost data.", kind="dead_end", instead="use SQLite")
-    node.remember("We chose Flask, not Django.")
-    warning = call(node, "Bash", command="git push --force origin main")
-    assert outcome(warning) == "warned" and "others build on it" in warning["additionalContext"]
-    assert outcome(call(node, "Bash", command="git push --force origin main")) == "passed"
-    assert outcome(call(node, "Bash", "other", command="git push --force origin main")) == "warned"
-    assert outcome(call(node, "Bash", command="pip install django")) == "passed"
+    node.remember("Never use pickle for the queue.", kind="hard_constraint")
+    assert run(node, "sudo make install") == "stopped"
+    assert outcome(call(node, "Write", file_path="a.ts", content="export default 1")) == "stopped"
+    (node.project / "b.ts").write_text("export default 1\n")
+    assert outcome(call(node, "Write", "s2", file_path="b.ts", content="export default 2\n")) == "passed"
     edit = {"file_path": "cache.py", "old_string": "import redis\n", "new_string": "import os\nimport redis\n"}
     assert outcome(call(node, "Edit", **edit)) == "passed"
     assert outcome(call(node, "Write", file_path="NOTES.md", content="Redis lost data.")) == "passed"
     assert "use SQLite" in call(node, "Write", file_path="cache.py", content="import redis")["additionalContext"]
+    writes = [call(node, "Write", file_path=name, content="import pickle") for name in ("a.py", "b.py", "queue.py")]
+    assert ["permissionDecision" in reply for reply in writes] == [False, False, True]
+    assert "may go against" in writes[0]["additionalContext"] and "may go against" not in str(writes[1])
+
+
+def test_a_rule_knows_the_branch_and_what_the_user_just_asked_for(node):
+    node.remember(f"never commit to {git.branch(node.project)}", kind="hard_constraint")
+    node.remember("dont push unless i ask", kind="hard_constraint")
+    assert run(node, "git checkout -b topic && git commit -m x") != "stopped"
+    assert run(node, "git commit -m x") == "stopped"
+    for prompt, stops in (("fix it, and dont push unless i ask", True), ("looks good, push it", False)):
+        hook(node, "UserPromptSubmit", prompt, prompt=prompt)
+        assert (run(node, "git push origin topic", prompt) == "stopped") == stops
+
+
+def test_a_person_corrects_what_a_rule_guards_against(node):
+    rule = node.remember("never wipe the database", kind="hard_constraint")
+    assert run(node, "just fresh", "a") != "stopped"
+    said = node.run("guard", rule, "--command", "just fresh", "--path", "seeds/")
+    assert "Stops a command with `just fresh`" in said and "Stops changing `seeds`" in said
+    assert run(node, "just fresh", "b") == run(node, "rm seeds/a.sql", "b") == "stopped"
+    node.run("guard", rule, "--off")
+    assert "stopped" not in (run(node, "just fresh", "c"), run(node, "dropdb shop", "c"))
+    assert node.json("guard", rule, "--reset")["guards"]["stops"] == ["wiping a database"]
+    assert run(node, "dropdb shop", "d") == "stopped"
+    assert "exclude each other" in node.attempt("guard", rule, "--off", "--code", "x").stderr
+    assert "1 to 200 characters" in node.attempt("guard", rule, "--code", " ").stderr
 
 
 def test_a_danger_zone_stops_the_first_attempt_of_each_agent(node):
@@ -82,6 +96,8 @@ def test_a_danger_zone_stops_the_first_attempt_of_each_agent(node):
         ("apply_patch", {"command": patch}),
         ("Bash", {"command": "echo 1 > ./billing/rate.txt"}),
         ("Bash", {"command": "rm -rf billing"}),
+        ("Bash", {"command": "rm round.py", "workdir": str(node.project / "billing")}),
+        ("PowerShell", {"command": r"Set-Location billing; Remove-Item -Force .\round.py"}),
     ]
     for n, (tool, given) in enumerate(attempts):
         assert "a cent breaks it" in call(node, tool, f"c{n}", **given)["permissionDecisionReason"]
@@ -117,6 +133,7 @@ def test_a_read_that_failed_or_was_cut_short_is_not_held_against_the_next(node):
     assert [read(node, file, offset=start, limit=50) for start in (100, 490)] == ["stopped", "passed"]
 
 
+@pytest.mark.slow
 def test_the_strict_policy_and_first_attempts_across_a_restart(machine):
     a = machine(strict="on")
     file = a.project / "cart.py"

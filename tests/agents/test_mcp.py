@@ -12,7 +12,7 @@ import pytest
 from agents.talking import connected, context, hook, over_stdio
 from ck_extraction.dialogue import BLOCK_CLOSE, BLOCK_OPEN
 from ck_node.agents.lines import ids_in
-from ck_node.home import Home
+from ck_node.machine.home import Home
 from ck_node.mcp.server import build
 from machines import COMMAND, until
 
@@ -35,6 +35,9 @@ def test_every_tool_answers_inside_a_block(node):
         hints = {tool.name: tool.annotations.read_only_hint for tool in (await tools.client.list_tools()).tools}
         assert all(hints[name] for name in ("recall", "why", "find_related", "skeleton", "peers", "get_session_state"))
         assert not any(hints[name] for name in ("remember", "link", "archive"))
+        listed = (await tools.client.list_tools()).tools
+        destructive = {tool.name for tool in listed if tool.annotations.destructive_hint}
+        assert {"remember", "archive", "checkpoint"} <= destructive and not {"recall", "link"} & destructive
         assert "recall" in tools.client.instructions
 
         (ledger,) = ids_in(await tools("remember", text=LEDGER, why="it needs row locks", instead="MongoDB"))
@@ -47,6 +50,7 @@ def test_every_tool_answers_inside_a_block(node):
         story = await tools("why", id=ledger)
         assert "in cursor" in story and "Rates are audited." in story
         assert ids_in(await tools("find_related", thought=ledger)) == [ledger, zone]
+        assert zone in ids_in(await tools("why", id="tax.py:1"))
         near = await tools("find_related", file="cart.py")
         assert ids_in(near) == [zone] and "Related files: tax.py" in near
         assert "| 1-2 def rate(region)" in await tools("skeleton", path="tax.py")
@@ -86,6 +90,7 @@ def test_the_server_imports_nothing_heavy():
     subprocess.run([sys.executable, "-c", f"{code}; assert not {heavy} & set(sys.modules)"], check=True)
 
 
+@pytest.mark.slow
 def test_http_needs_the_token_and_a_loopback_origin(node):
     node.remember(LEDGER)
     command = [*COMMAND, "mcp", "--http", "--port", "0", "--json"]
@@ -119,6 +124,7 @@ async def recall_over_http(url, headers):
         return await tools("recall", query="order ledger")
 
 
+@pytest.mark.slow
 def test_what_one_node_settles_reaches_an_agent_on_another(machine):
     a, b = machine("a"), machine("b", person="ben")
     a.run("team", "create", "shop")
@@ -132,7 +138,7 @@ def test_what_one_node_settles_reaches_an_agent_on_another(machine):
     a.remember(LEDGER, replaces=[old])
     until(lambda: b.recall("order ledger") == [LEDGER])
     news = context(b, "UserPromptSubmit", "second", prompt="Good morning")
-    assert f"ana, just now, decision] {LEDGER}" in news and f"No longer current: {old[:8]}." in news
+    assert f"ana from team shop, just now, decision] {LEDGER}" in news and f"No longer current: {old[:8]} (We " in news
     assert context(b, "UserPromptSubmit", "second", prompt="Good morning") == ""
 
     async def scenario(tools):

@@ -3,14 +3,18 @@
 import json
 import os
 import signal
+import subprocess
 from datetime import UTC, datetime
 
+import pytest
+
 from agents.talking import context
-from ck_node.daemon.node import Node
-from ck_node.home import Home
-from ck_node.operations.doctor import doctor
-from ck_node.operations.table import Call
+from ck_node.agents.configs.launchers import refresh_launchers
+from ck_node.assembly.node import Node
+from ck_node.machine.home import Home
+from ck_node.operations.table import Call, load, perform
 from machines import until
+from patience.launchers import stretch_launchers
 
 
 def conversation(machine, name, tools, ids=None):
@@ -59,13 +63,16 @@ def test_doctor_finds_an_index_that_lags_and_a_head_that_failed(machine, monkeyp
     a.remember("Totals are computed in cart.py.")
     a.stop()
     monkeypatch.setattr(os, "environ", a.env)
+    load()
     node = Node(Home(a.state))
     try:
-        node.store.caches.words.remove(node.store.caches.catalog.numbers()[0])
+        node.store.words.remove(node.store.catalog.numbers()[0])
         node.models.reranker_problem = "its file is damaged"
-        checks = {check["name"]: check for check in doctor(Call(node, a.project))["checks"]}
+        checks = {check["name"]: check for check in perform(Call(node, a.project), "doctor", {})["checks"]}
         monkeypatch.setattr("ck_node.operations.doctor.SMALL_STORE_RECORDS", 0)
-        quick, thorough = (str(doctor(Call(node, a.project), asked)) for asked in (False, True))
+        quick, thorough = (
+            str(perform(Call(node, a.project), "doctor", {"thorough": asked})) for asked in (False, True)
+        )
     finally:
         node.store.close()
     assert checks["indexes"]["state"] == "fail" and "delete" in checks["indexes"]["remedy"]
@@ -74,6 +81,7 @@ def test_doctor_finds_an_index_that_lags_and_a_head_that_failed(machine, monkeyp
     assert "which is then rebuilt" in quick
 
 
+@pytest.mark.slow
 def test_doctor_passes_a_sound_node_and_names_each_fault(encoder_cached, machine):
     a = machine(init=False)
     a.env["PATH"] = os.defpath
@@ -90,9 +98,14 @@ def test_doctor_passes_a_sound_node_and_names_each_fault(encoder_cached, machine
     a.fails("doctor", "--strict")
 
     pid = a.call("status")["pid"]
+    stop = {"hook_event_name": "Stop", "session_id": "s1", "cwd": str(a.project)}
+    stop["transcript_path"] = str(a.transcript(["The quokka exporter runs daily."]))
+    stretch_launchers(a.state, names=["MIN_FALLBACK_SECONDS"])
     os.kill(pid, signal.SIGSTOP)
     try:
-        assert a.hook("Stop", transcript_path=str(a.transcript(["The quokka exporter runs daily."]))) == {}
+        launcher = [a.state / "bin/ck-hook", "claude"]
+        assert subprocess.check_output(launcher, input=json.dumps(stop), text=True, env=a.env) == ""
+        refresh_launchers(a.state)
         frozen = states(a.attempt("doctor", "--json"))
     finally:
         os.kill(pid, signal.SIGCONT)

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from agents.talking import context, hook
 from ck_extraction.dialogue import BLOCK_CLOSE, BLOCK_OPEN
 from ck_node.agents import lines
@@ -50,13 +52,14 @@ def test_the_block_has_each_kind_with_author_age_and_reason(node):
     assert node.call("why", thought=sides[0], use=False)["uses"] == 0
 
 
+@pytest.mark.slow
 def test_a_full_block_keeps_every_rule_and_the_latest_write_within_its_budget(node):
     rules = [f"Rule {n} forbids the thing numbered {n}." for n in range(20)]
     rows = [{"text": f"決定 {n}: " + "倉庫の在庫" * 8, "at": "2025-01-01"} for n in range(300)]
     node.load(rows + [{"text": rule, "kind": "hard_constraint", "at": "2020-01-01"} for rule in rules])
     node.remember(LEDGER)
     block = context(node, "SessionStart")
-    assert 7500 < len(block.encode()) <= 8000 and LEDGER in block and all(rule in block for rule in rules)
+    assert 6000 < len(block.encode()) <= 6500 and LEDGER in block and all(rule in block for rule in rules)
     assert f"{321 - len(lines.ids_in(block))} more left out" in block
     assert all(line.endswith("倉庫の在庫" * 8) for line in block.split("\n") if "決定" in line)
     (node.project / ".ck-node.toml").write_text("block_bytes = 50000\n")
@@ -85,6 +88,8 @@ def test_nothing_is_injected_or_captured_outside_a_project(node, tmp_path):
     assert hook(node, "SessionStart", cwd=str(tmp_path)) == {}
     for garbage in ("", "[]", '{"hook_event_name": "SessionStart", "cwd": 7}', '{"cwd": "/\\u0000"}'):
         assert node.run("hook", "claude", stdin=garbage) == ""
+    (other := tmp_path / "other").mkdir()
+    node.connection(cwd=other).call("init")  # with no project left, the index would go too
     node.call("off")
     assert hook(node, "SessionStart") == {} and str(node.project) not in (node.state / "digests/index").read_text()
 
@@ -109,6 +114,7 @@ def test_a_conflict_with_what_was_shown_comes_with_the_next_prompt(node):
     assert context(node, "UserPromptSubmit", prompt="Good morning") == ""
 
 
+@pytest.mark.slow
 def test_twenty_rounds_of_injecting_and_capturing_add_nothing(node):
     node.remember(LEDGER)
     node.remember("Never push to main.", kind="hard_constraint", why="releases are cut from it")
@@ -140,6 +146,7 @@ def test_the_stop_hook_captures_a_reply_that_is_not_in_the_file(node):
     assert LEDGER in context(node, "SessionStart", "next")
 
 
+@pytest.mark.slow
 def test_without_the_daemon_the_digest_is_served_and_the_rest_comes_with_the_prompt(machine):
     a = machine()
     a.remember(LEDGER)

@@ -3,8 +3,8 @@
 import itertools
 import random
 
-from ck_node import system
-from ck_node.errors import CkError
+from ck_node.machine import system
+from ck_node.machine.errors import CkError
 
 WORDS = "queue cache index shard token build branch parser socket ledger invoice cursor worker schema".split()  # noqa: SIM905
 

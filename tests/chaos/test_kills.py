@@ -11,16 +11,15 @@ import pytest
 
 from chaos.load import Load
 from ck_crdt.reconcile import Tally
-from ck_node.home import Home
-from ck_node.identity import Identity
+from ck_node.machine.home import Home
 from ck_node.store.caches import scope
 from ck_node.store.catalog import Flag
+from ck_node.store.identity import Identity
 from ck_node.store.records import EVIDENCE
 from ck_node.store.store import Store
 from machines import COMMAND, until
 
-FULL = bool(os.environ.get("CK_TEST_FULL"))
-ROUNDS = int(os.environ.get("CK_KILL_ROUNDS", 20 if FULL else 3))
+ROUNDS = int(os.environ.get("CK_KILL_ROUNDS", 20))
 
 
 def inspect(state, copy):
@@ -29,7 +28,7 @@ def inspect(state, copy):
     shutil.copytree(state, copy, ignore=shutil.ignore_patterns("daemon.*"))
     store = Store(Home(copy), Identity.load(Home(copy)))
     try:
-        caches, records = store.caches, list(store.records.each(range(1, store.shelf.next_number)))
+        caches, records = store._caches, list(store.records.each(range(1, store.entry_set.next_number)))
         assert caches.catalog.numbers(evidence=True) == [stored.number for stored in records]
         assert caches.catalog.numbers(flags=Flag.COLD) == [stored.number for stored in records if stored.cold]
         assert caches.words.count() == len(records)
@@ -39,18 +38,19 @@ def inspect(state, copy):
             scopes = [scope(stored.record.project, facet) for facet in ("", "past", EVIDENCE)]
             assert stored.number in dict(caches.words.search(stored.record.text, scopes, len(records)))
         stated = set()
-        for lane in store.shelf.lanes():
+        for lane in store.entry_set.lanes():
             tally = Tally()
-            for entry in store.shelf.entries(lane):
+            for entry in store.entry_set.entries(lane):
                 tally = tally.plus(entry.id)
                 stated.update(entry.about[:1] if entry.type == "statement" else ())
-            assert tally == store.shelf.ranges(lane).root
+            assert tally == store.entry_set.ranges(lane).root
         assert stated == {stored.record.id for stored in records if stored.record.kind != EVIDENCE}
         return {thought.hex() for thought in stated}
     finally:
         store.close()
 
 
+@pytest.mark.slow
 def test_nothing_acknowledged_is_lost_and_the_indexes_agree(machine, tmp_path):
     a, b = machine("a", hot_budget=20), machine("b")
     b.call("join", token=a.call("invite")["token"])
@@ -83,9 +83,10 @@ def test_nothing_acknowledged_is_lost_and_the_indexes_agree(machine, tmp_path):
     print(f"{len(here.kept | there.kept)} writes and {len(here.forgotten)} forgets were acknowledged")
 
 
-@pytest.mark.skipif(not FULL, reason="a long run: set CK_TEST_FULL=1")
-def test_fifty_clients_starting_at_once_leave_one_daemon(machine):
+@pytest.mark.slow
+def test_fifty_clients_starting_at_once_leave_one_daemon(alone, machine):
     a = machine(init=False)
-    clients = [subprocess.Popen([*COMMAND, "status"], env=a.env, stdout=subprocess.DEVNULL) for _ in range(50)]
+    command = ["nice", "-n", "19", *COMMAND, "status"]  # so that they starve no other test
+    clients = [subprocess.Popen(command, env=a.env, stdout=subprocess.DEVNULL) for _ in range(50)]
     assert [client.wait() for client in clients] == [0] * 50
-    assert a.log().count(" serves ") == 1
+    assert until(lambda: a.log().count(" serves ")) == 1

@@ -7,13 +7,14 @@ from contextlib import suppress
 
 import pytest
 
-from ck_node import system
-from ck_node.errors import CkError
-from ck_node.home import Home
+from ck_node.machine import system
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home
 
 HUGE = "x" * (3 << 20)  # as much as a request holds
 
 
+@pytest.mark.slow
 def test_each_limit_is_a_clear_refusal_and_the_daemon_goes_on(machine, tmp_path):
     if not shutil.which("prlimit"):
         pytest.skip("the caps need prlimit (util-linux)")

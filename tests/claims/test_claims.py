@@ -4,15 +4,19 @@ import os
 import pty
 import subprocess
 
+import pytest
+
 from agents.talking import context, hook, over_stdio
-from ck_node.cli.commands.claims import AGENT_VARIABLES
+from ck_node.agents.adapters import adapters
+from ck_node.claims import checking
 from machines import COMMAND, until
 
 RETRIES = "The client retries in one place only"
 
 
 def as_person(machine):
-    machine.env = {name: value for name, value in machine.env.items() if name not in AGENT_VARIABLES}
+    marks = ["AI_AGENT", *(name for adapter in adapters().values() for name in adapter.shell_variables)]
+    machine.env = {name: value for name, value in machine.env.items() if name not in marks}
     return machine
 
 
@@ -123,6 +127,7 @@ def test_a_thought_is_stale_when_its_file_or_symbol_has_gone(node):
     until(lambda: missing() == {})
 
 
+@pytest.mark.slow
 def test_a_teammates_claim_breaks_here_and_their_command_does_not_run(machine):
     ana, ben = machine("a"), as_person(machine("b", person="ben"))
     ana.call("team_create", name="shop")
@@ -137,9 +142,34 @@ def test_a_teammates_claim_breaks_here_and_their_command_does_not_run(machine):
 
     (ben.project / "client.py").write_text("retry()\nretry()\n")
     block = context(ben, "SessionStart")
-    assert f"ana, just now] {RETRIES}" in block and "expected 1, found 2" in block
+    assert f"ana from team shop, just now] {RETRIES}" in block and "expected 1, found 2" in block
     assert RETRIES not in context(ana, "SessionStart")
     ben.call("claim_check"), ben.call("gc")
     assert not (ben.project / "ran").exists()
     ben.run("allow", built["id"][:8], "--yes")
     assert (ben.project / "ran").exists()
+
+
+@pytest.mark.parametrize("seen_first", ["retry()\n", "retry() retry()\n"])
+def test_a_proof_that_another_run_overtakes_does_not_make_a_breaking_new(member, monkeypatch, seen_first):
+    ana, prove, overtaking = member("ana"), checking.prove, []
+    claims, project, file = ana.node.claims, ana.node.projects.at(ana.clone), ana.clone / "client.py"
+    claims.worker.stop()
+    claims.worker.stopping.clear()
+    file.write_text("retry() # at first\n")
+    ana.call("claim_record", text=RETRIES, file="client.py", pattern="retry(", expect="1")
+    (claim,) = claims.of(project)
+
+    def overtaken(*arguments):
+        outcome = prove(*arguments)
+        monkeypatch.setattr(checking, "prove", prove)
+        if file.read_text().count("retry") == 1:
+            file.write_text("retry() retry()\n")
+        overtaking.append(claims.check(project, claim))
+        return outcome
+
+    file.write_text(seen_first)
+    monkeypatch.setattr(checking, "prove", overtaken)
+    claims.check(project, claim)
+    result = claims.check(project, claim)
+    assert (result.status, result.since) == ("broken", overtaking[0].since)

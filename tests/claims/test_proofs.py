@@ -10,7 +10,7 @@ import pytest
 
 from ck_node.claims import shell
 from ck_node.claims.proofs import Late, Proof, prove
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
 from machines import until
 
 CODE = "class Cart:\r\n    def total(self):\r\n        return retry(1) + retry(2)  # refund\r\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,8 +12,17 @@ from pathlib import Path
 
 import pytest
 
+from patience.launchers import stretch_launchers
+from patience.sitecustomize import LONG_SECONDS
+
 COMMAND_SECONDS = 150
-CLAUDE_TOOLS = "Read,Edit,Bash,mcp__ck"
+CLAUDE_TOOLS = "Read,Edit,Bash,Agent,mcp__ck"
+HOOK_FILES = {  # with the units of a time limit in a second
+    ".claude/settings.json": 1,
+    ".codex/hooks.json": 1,
+    ".copilot/hooks/ck-node.json": 1,
+    ".gemini/settings.json": 1000,
+}
 IS_ROOT = os.geteuid() == 0
 UNSHARE = ["unshare", "--net"] if IS_ROOT else ["unshare", "--net", "--map-root-user"]
 
@@ -84,6 +94,7 @@ class Machine:
             "HOME": str(self.home),
             "TMPDIR": str(self.home / "tmp"),
             "CK_HOME": str(self.ck_home),
+            "PYTHONPATH": os.environ["PYTHONPATH"],  # tests/patience
             "CK_LISTEN": "127.0.0.1:0",
             "CK_DISCOVERY": "off",
             "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface")),
@@ -92,6 +103,12 @@ class Machine:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+            "GOOGLE_GEMINI_BASE_URL": island.url,
+            "GEMINI_API_KEY": "made-up",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{island.url}/v1",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_OFFLINE": "true",
             "npm_config_offline": "true",  # or OpenCode waits over a minute for an install
         }
         self._configure_agents()
@@ -116,6 +133,20 @@ class Machine:
         settings = {"model": "scripted/one", "autoupdate": False, "provider": {"scripted": provider}}
         (self.home / ".config/opencode").mkdir(parents=True)
         (self.home / ".config/opencode/opencode.json").write_text(json.dumps(settings, indent=2))
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        (self.home / ".gemini").mkdir()
+        (self.home / ".gemini/settings.json").write_text(json.dumps(settings, indent=2))
+
+    def be_patient(self):
+        """Once wired: neither the hook client nor the agent gives up on a hook because the machine is busy."""
+        stretch_launchers(self.ck_home)
+        for name, units in HOOK_FILES.items():
+            if (path := self.home / name).exists():
+                path.write_text(re.sub(r'("timeout(?:Sec)?": )\d+', rf"\g<1>{LONG_SECONDS * units}", path.read_text()))
 
     def start(self, *command, **streams):
         return subprocess.Popen(
@@ -132,15 +163,22 @@ class Machine:
     def ck(self, *arguments):
         return self.run(sys.executable, "-m", "ck_node.cli.main", *arguments)
 
-    def converse(self, agent, prompt, *moves):
+    def converse(self, agent, prompt, *moves, permitted=True):
         """Hold one new conversation, and return the requests that the model had."""
         self.island.script(moves)
         commands = {
-            "claude": ["claude", "-p", prompt, "--permission-mode", "default", "--allowedTools", CLAUDE_TOOLS],
+            "claude": ["claude", "-p", prompt, "--permission-mode", "default"],
             "codex": ["codex", "exec", prompt],
+            "copilot": ["copilot", "-p", prompt],
+            "gemini": ["gemini", "-p", prompt, "-m", "gemini-2.5-pro"],
             "opencode": ["opencode", "run", *prompt.split()],  # it would quote an argument that has spaces
         }
-        self.run(*commands[agent])
+        permissions = {
+            "claude": ["--allowedTools", CLAUDE_TOOLS],
+            "copilot": ["--allow-all-tools"],
+            "gemini": ["--yolo"],
+        }
+        self.run(*commands[agent], *permissions.get(agent, []) * permitted)
         return self.island.requests()
 
     def codex_hooks(self):

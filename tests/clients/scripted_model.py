@@ -1,12 +1,14 @@
-"""A model API that plays a script, in the three streaming dialects that the agents speak.
+"""A model API that plays a script, in the four streaming dialects that the agents speak.
 
 Run as `scripted_model.py FOLDER` in a new network namespace: it brings loopback up, prints its port and serves until
 its stdin closes. A request that offers tools takes the next move from FOLDER/moves.json, and is appended to
 FOLDER/requests.jsonl. A move is {"say": text} or {"call": tool, "with": arguments}, with "tokens" to fill the context.
+One with "after" is held back until some request has matched that pattern.
 """
 
 import fcntl
 import json
+import re
 import secrets
 import socket
 import struct
@@ -16,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+HOLD_SECONDS = 60
 
 
 def fresh(kind):
@@ -41,7 +44,10 @@ def messages_events(move, tokens):
 
 
 def responses_events(move, tokens):
-    if "call" in move:
+    if "namespace" in move:
+        item = {"type": "function_call", "call_id": fresh("call"), "name": move["call"], "namespace": move["namespace"]}
+        item["arguments"] = json.dumps(move["with"])
+    elif "call" in move:
         item = {"type": "custom_tool_call", "call_id": fresh("call"), "name": move["call"], "input": move["with"]}
     else:
         text = {"type": "output_text", "text": move["say"]}
@@ -51,7 +57,7 @@ def responses_events(move, tokens):
     return [
         ("response.created", {"response": response}),
         ("response.output_item.done", {"output_index": 0, "item": item}),
-        ("response.completed", {"response": response | {"usage": usage}}),
+        ("response.completed", {"response": response | {"usage": usage, "output": [item]}}),
     ]
 
 
@@ -66,15 +72,27 @@ def chat_events(move, tokens):
     return [(None, {"id": fresh("chat"), "choices": [{"index": 0, **choice}], "usage": usage})]
 
 
-DIALECTS = {"messages": messages_events, "responses": responses_events, "completions": chat_events}
+def gemini_events(move, tokens):
+    part = {"functionCall": {"name": move["call"], "args": move["with"]}} if "call" in move else {"text": move["say"]}
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 9, "totalTokenCount": tokens + 9}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [(None, {"responseId": fresh("resp"), "candidates": [candidate], "usageMetadata": usage})]
+
+
+DIALECTS = {
+    "messages": messages_events,
+    "responses": responses_events,
+    "completions": chat_events,
+    "streamGenerateContent": gemini_events,
+}
 
 
 class Model(BaseHTTPRequestHandler):
-    lock = threading.Lock()
+    logged = threading.Condition()
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        dialect = DIALECTS.get(self.path.partition("?")[0].rpartition("/")[2])
+        dialect = DIALECTS.get(self.path.partition("?")[0].rpartition("/")[2].rpartition(":")[2])
         if not dialect:
             self.send_error(404)
             return
@@ -93,10 +111,14 @@ class Model(BaseHTTPRequestHandler):
         if not request.get("tools") and "additional_tools" not in kinds:
             return {"say": "A title or a summary."}
         folder = Path(sys.argv[1])
-        with self.lock, (folder / "requests.jsonl").open("a") as log:
-            log.write(json.dumps(request, ensure_ascii=False) + "\n")
+        log = folder / "requests.jsonl"
+        with self.logged:
+            with log.open("a") as file:
+                file.write(json.dumps(request, ensure_ascii=False) + "\n")
             move, *rest = json.loads((folder / "moves.json").read_text()) or [{"say": "Nothing more."}]
             (folder / "moves.json").write_text(json.dumps(rest))
+            self.logged.notify_all()
+            self.logged.wait_for(lambda: re.search(move.get("after", ""), log.read_text()), HOLD_SECONDS)
         return move
 
     def log_message(self, *_):

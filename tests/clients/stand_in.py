@@ -1,6 +1,5 @@
 """A stand-in for the daemon's side of the hook exchange, for tests of the client, the wiring and the plugin."""
 
-import json
 import os
 import socket
 import threading
@@ -8,10 +7,6 @@ import threading
 
 def framed(body):
     return b"ok %d\n%s" % (len(body), body)
-
-
-def reply(event, **fields):
-    return framed(json.dumps({"hookSpecificOutput": {"hookEventName": event, **fields}}).encode())
 
 
 class StandIn:
@@ -41,9 +36,6 @@ class StandIn:
         self.thread.join()
         self.listener.close()
 
-    def payloads(self):
-        return [json.loads(payload) for _, payload in self.calls]
-
     def _serve(self):
         while not self.done.is_set():
             try:
@@ -51,5 +43,6 @@ class StandIn:
             except TimeoutError:
                 continue
             with connection, connection.makefile("rb") as stream:
+                assert stream.readline().startswith(b"call ")
                 self.calls.append((stream.readline(), stream.read()))
                 connection.sendall(self.answer(self.calls[-1][1]))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from agents.talking import context
 from ck_node.conversations.handoffs import KEPT_CURRENT, KEPT_ENDED
 from conversations.working import Work, handoffs
@@ -83,6 +85,7 @@ def test_handoffs_do_not_pile_up(node):
     assert f"Step {number}" in Work(node).hook("SessionStart")
 
 
+@pytest.mark.slow
 def test_a_handoff_opens_the_next_conversation_on_my_other_machine(machine):
     laptop, desktop = machine("a"), machine("b")
     desktop.call("join", token=laptop.call("invite")["token"])
@@ -113,3 +116,12 @@ def test_a_transcript_path_that_can_name_no_file_is_no_failure(node):
     work.hook("SessionEnd")
     until(lambda: handoffs(node))
     assert "ValueError" not in node.log() and "OSError" not in node.log()
+
+
+def test_a_handoff_is_left_out_once_it_is_a_month_old(member, monkeypatch):
+    ana = member("ana")
+    ana.call("checkpoint", summary="Refunds are half done")
+    now = ana.node.store.clock()
+    for days, is_told in ((20, True), (40, False)):
+        monkeypatch.setattr(ana.node.store, "clock", lambda days=days: now + days * 86_400)
+        assert ("Refunds are half done" in ana.call("start_block")["block"]) == is_told

@@ -1,5 +1,7 @@
 """Skills and global preferences."""
 
+import pytest
+
 from agents.talking import context
 from machines import until
 
@@ -31,10 +33,12 @@ def test_skills_are_added_replaced_and_removed_by_name_and_apply_in_every_projec
     assert "cannot name a skill" in node.fails("skills", "add", "-", stdin="Text")
 
 
+@pytest.mark.slow
 def test_skills_reach_a_team_one_by_one(machine):
     ana, ben = machine("a"), machine("b", person="ben")
     ana.call("team_create", name="shop")
     ben.call("join", token=ana.call("invite", team="shop")["token"])
+    ben.call("share", team="shop")
     ana.call("skill_add", text="Keep a diary.", name="diary")
     ana.call("skill_add", text="Read the tests first.", name="review")
     preference = ana.remember("Write dates as ISO 8601", kind="soft_constraint", everywhere=True)

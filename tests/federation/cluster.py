@@ -4,9 +4,9 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
-from ck_node.daemon.node import Node
+from ck_node.assembly.node import Node
 from ck_node.federation import addresses, greeting, tls
-from ck_node.home import Home
+from ck_node.machine.home import Home
 from ck_node.operations import table
 from ck_node.proto import peers_pb2 as wire
 from ck_node.proto import peers_pb2_grpc
@@ -76,6 +76,11 @@ class Member:
     @property
     def address(self):
         return self.call("peers")["listening"]
+
+
+def cause(peer):
+    """Of its problem. It has none while a link is up, however briefly."""
+    return peer["problem"]["cause"] if peer["problem"] else ""
 
 
 def found_team(founder, *others, name="acme"):

@@ -15,6 +15,7 @@ def run(*words, stdin=None):
 class Bridge:
     def __init__(self):
         self.name, self.addresses = f"ck-{secrets.token_hex(3)}", {}
+        self._loss = ""
 
     def _namespace(self, host):
         return f"{self.name}-{host}"
@@ -35,12 +36,25 @@ class Bridge:
         return {"prefix": ["ip", "netns", "exec", space], "listen": "", "discovery": "on", "download": "off"}
 
     def move(self, host, address):
-        run("ip", "-n", self._namespace(host), "-4", "address", "flush", "dev", "eth0")
-        run("ip", "-n", self._namespace(host), "address", "add", f"{address}/24", "dev", "eth0")
+        network = [f"{address}/64", "nodad"] if ":" in address else [f"{address}/24"]
+        run("ip", "-n", self._namespace(host), "address", "flush", "dev", "eth0", "scope", "global")
+        run("ip", "-n", self._namespace(host), "address", "add", "dev", "eth0", *network)
         self.addresses[host] = address
 
+    def add_docker(self, host):
+        """An IPv4 address that leads to no other machine."""
+        run("ip", "-n", self._namespace(host), "link", "add", "docker0", "up", "type", "bridge")
+        run("ip", "-n", self._namespace(host), "address", "add", "172.17.0.1/16", "dev", "docker0")
+
     def _filter(self, host, rules):
+        rules = self._loss + rules
         run("ip", "netns", "exec", self._namespace(host), "nft", "-f", "-", stdin=f"flush ruleset\n{rules}\n")
+
+    def lose(self, percent):
+        """From now on, each host drops that share of the packets that reach it."""
+        dropped = f"iifname eth0 numgen random mod 100 < {percent} drop"
+        self._loss = f"table inet loss {{ chain in {{ type filter hook input priority 0; {dropped}; }}; }}\n"
+        self.heal()
 
     def split(self, some, others):
         """Packets between the two sides vanish, so nothing tells either side that its connections are dead."""

@@ -19,6 +19,7 @@ def in_sync(machine):
     return until(lambda: (peers := machine.call("peers")["peers"]) and all(peer["in_sync"] for peer in peers))
 
 
+@pytest.mark.slow
 def test_forget_reaches_a_node_that_was_away_and_outlasts_an_old_copy(machine, tmp_path):
     a, b = machine("a"), machine("b")
     transcript = a.transcript([SAID, "Understood."])
@@ -42,6 +43,7 @@ def test_forget_reaches_a_node_that_was_away_and_outlasts_an_old_copy(machine, t
         shutil.copytree(tmp_path / "old", b.state)
 
 
+@pytest.mark.slow
 def test_a_team_from_the_command_line(machine):
     ana, ben = machine("a"), machine("b", person="ben")
     key = next(word for word in ana.run("team", "create", "acme").split() if word.startswith("ck1-recovery-"))

@@ -8,12 +8,12 @@ import pytest
 from ck_crdt.entries import CIRCLE, LOCAL, ME, Draft, Lane, Space
 from ck_crdt.members import Founding, team_id
 from ck_crdt.thoughts import Statement
-from ck_node import codec
 from ck_node.federation import greeting, limits
 from ck_node.federation.exchange import Exchange, name_of
 from ck_node.federation.membership import Card, admission
-from ck_node.identity import Identity
 from ck_node.proto import peers_pb2 as wire
+from ck_node.store import codec
+from ck_node.store.identity import Identity
 from federation.cluster import PROJECT, calling, found_team
 
 EVERYTHING = [wire.Probes.Range(prefix="")]  # an empty list, which is answered by all that the lane holds
@@ -40,7 +40,7 @@ def said(text):
 
 
 def everything_held(member):
-    return {entry.id for lane in member.store.shelf.lanes() for entry in member.store.shelf.entries(lane)}
+    return {entry.id for lane in member.store.entry_set.lanes() for entry in member.store.entry_set.entries(lane)}
 
 
 def test_a_member_reads_and_writes_only_what_the_team_shares(team):
@@ -52,7 +52,7 @@ def test_a_member_reads_and_writes_only_what_the_team_shares(team):
             check = (await caller.ask(check=wire.Check())).check
             assert {held.lane.audience for held in check.lanes} == {lane.space.audience}
             for private in (Lane(Space(PROJECT, ME)), Lane(Space(PROJECT, LOCAL))):
-                ids = [entry.id for entry in ana.store.shelf.entries(private)]
+                ids = [entry.id for entry in ana.store.entry_set.entries(private)]
                 assert ids and not (await caller.ask(fetch=wire.Fetch(lane=name_of(private), ids=ids))).entries.signed
                 assert not (await caller.ask(fetch=wire.Fetch(lane=name_of(lane), ids=ids))).entries.signed
                 probes = (await caller.ask(probes=wire.Probes(lane=name_of(private), ranges=EVERYTHING))).probes
@@ -74,7 +74,7 @@ def test_a_member_reads_and_writes_only_what_the_team_shares(team):
 
 def test_a_revoked_node_reads_and_writes_nothing_on_a_link_that_was_open(team):
     ana, ben, lane = team
-    exchange, ids = Exchange(ana.store, ben.node), [entry.id for entry in ana.store.shelf.entries(lane)]
+    exchange, ids = Exchange(ana.store, ben.node), [entry.id for entry in ana.store.entry_set.entries(lane)]
 
     async def scenario():
         async with calling(ana.address, ben) as caller:

@@ -1,9 +1,8 @@
 """Real daemons on separate hosts, with the default port and zeroconf."""
 
-import os
-
 import pytest
 
+from federation.cluster import cause
 from federation.namespaces import bridged
 from machines import until
 
@@ -23,6 +22,7 @@ def linked(machine, network=""):
     return {name for name, peer in peers(machine).items() if peer["in_sync"] and peer["address"].startswith(network)}
 
 
+@pytest.mark.slow
 def test_two_nodes_change_address_and_find_each_other_by_zeroconf(bridge, machine):
     a, b = machine("a", **bridge.add("a", "192.0.2.1")), machine("b", **bridge.add("b", "192.0.2.2"))
     invite = a.call("invite")
@@ -37,8 +37,20 @@ def test_two_nodes_change_address_and_find_each_other_by_zeroconf(bridge, machin
     assert peers(a)["b"]["found_by"] == peers(b)["a"]["found_by"] == "zeroconf"
 
 
-@pytest.mark.skipif(not os.environ.get("CK_TEST_FULL"), reason="it takes minutes; set CK_TEST_FULL=1")
-def test_twelve_daemons_converge_through_a_partition_a_crash_and_a_revocation(bridge, machine):
+@pytest.mark.slow
+def test_zeroconf_works_on_an_ipv6_network_beside_dockers_ipv4_address(bridge, machine):
+    a, b = machine("a", **bridge.add("a", "2001:db8:1::1")), machine("b", **bridge.add("b", "2001:db8:1::2"))
+    bridge.add_docker("a")
+    bridge.add_docker("b")
+    b.call("join", token=a.call("invite")["token"])
+    bridge.move("a", "2001:db8:2::1")
+    bridge.move("b", "2001:db8:2::2")
+    until(lambda: linked(b, "[2001:db8:2::1]") and linked(a, "[2001:db8:2::2]"))
+    assert "zeroconf" in (peers(a)["b"]["found_by"], peers(b)["a"]["found_by"])
+
+
+@pytest.mark.slow
+def test_twelve_daemons_converge_through_a_partition_a_crash_and_a_revocation(alone, bridge, machine):
     """Six people with two machines each, and a stranger on the same network."""
     names = [f"{person}{device}" for person in ("ana", "ben", "cem", "dua", "eli", "fay") for device in (1, 2)]
     at = {
@@ -73,7 +85,7 @@ def test_twelve_daemons_converge_through_a_partition_a_crash_and_a_revocation(br
     assert not any("fay2" in text for text in founder.thoughts())
     at["fay1"].call("revoke", node="fay2")
     until(lambda: linked(founder) == set(west) - {"ana1", "ben1"}, 120)
-    assert "fay2" in linked(at["ana2"])  # the east has not heard, so its links to the revoked node are open
+    until(lambda: "fay2" in linked(at["ana2"]))  # the east has not heard, so its links to the revoked node are open
 
     bridge.heal()
     staying = [name for name in names if name != "fay2"]
@@ -81,7 +93,7 @@ def test_twelve_daemons_converge_through_a_partition_a_crash_and_a_revocation(br
         at[name].call("status")
     for name in staying:
         until(lambda name=name: linked(at[name]) == set(staying) - {name}, 180)
-    until(lambda: "revoked" in peers(at["fay2"])["ana1"]["problem"]["cause"])
+    until(lambda: "revoked" in cause(peers(at["fay2"])["ana1"]))
     at["fay2"].remember("Written after the revocation")
     founder.remember("Prices are stored in cents")
     for name in staying:

@@ -6,8 +6,9 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from ck_node.errors import CkError
 from ck_node.federation.tokens import read_invite
+from ck_node.machine.errors import CkError
+from federation.cluster import cause
 from machines import until
 
 
@@ -65,8 +66,8 @@ def test_the_secret_goes_only_to_the_inviter_and_a_failed_join_can_be_repeated(m
     ana, desk, other = member("ana"), member("ana-desk"), member("oli")
     invite = read_invite(ana.call("invite")["token"])
     other.call("invite")
-    for address, cause in ((other.address, "another node answers"), (dead_address, "nothing listens")):
-        with pytest.raises(CkError, match=f"cannot reach the inviter .*{cause}"):
+    for address, why in ((other.address, "another node answers"), (dead_address, "nothing listens")):
+        with pytest.raises(CkError, match=f"cannot reach the inviter .*{why}"):
             desk.call("join", token=replace(invite, addresses=(address,)).token)
     assert desk.address is None
     assert desk.call("join", token=invite.token)["in_sync"]
@@ -107,5 +108,5 @@ def test_an_always_on_node_joins_from_a_file_once_and_answers_probes(member, tmp
     ana.stop()
     hub.stop()
     hub.start()
-    hub.sees(ana, lambda peer: "nothing listens" in peer["problem"]["cause"])
+    hub.sees(ana, lambda peer: "nothing listens" in cause(peer))
     assert hub.call("peers")["problems"] == []

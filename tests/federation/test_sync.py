@@ -9,12 +9,12 @@ import pytest
 
 from ck_crdt.entries import ME, Draft, Space
 from ck_crdt.thoughts import Statement, derived_id, thought_id
-from ck_node.errors import CkError
 from ck_node.federation import addresses, dialler, listener, network
+from ck_node.machine.errors import CkError
+from ck_node.machine.settings import Settings
 from ck_node.proto import peers_pb2 as wire
-from ck_node.settings import Settings
 from ck_retrieval.vectors import quantize
-from federation.cluster import PROJECT, found_team
+from federation.cluster import PROJECT, cause, found_team
 from machines import until
 
 
@@ -22,6 +22,7 @@ def write(member, texts):
     member.store.write(Draft(Space(PROJECT, ME), Statement(derived_id(text), text, at=1e9)) for text in texts)
 
 
+@pytest.mark.slow
 def test_nodes_that_were_apart_swap_only_what_differs(member):
     laptop, desk = member("ana-laptop"), member("ana-desk")
     write(laptop, (f"Note {number}" for number in range(1500)))
@@ -33,7 +34,7 @@ def test_nodes_that_were_apart_swap_only_what_differs(member):
     laptop.stop()
     desk.start()
     write(desk, (f"Written on the desk {number}" for number in range(5)))
-    assert desk.sees(laptop, lambda peer: "nothing listens" in peer["problem"]["cause"])["state"] == "offline"
+    assert desk.sees(laptop, lambda peer: "nothing listens" in cause(peer))["state"] == "offline"
 
     laptop.start()
     peer = desk.sees(laptop, lambda peer: peer["in_sync"])
@@ -59,7 +60,7 @@ def test_nodes_that_cannot_dial_each_other_meet_through_a_third(member, dead_add
     found_team(hub, ana, ben)
     ana.remember("Exports go through a queue")
     ben.learns("Exports go through a queue")
-    peer = ben.sees(ana, lambda peer: peer["address"] and dead_address in peer["problem"]["cause"])
+    peer = ben.sees(ana, lambda peer: peer["address"] and dead_address in cause(peer))
     assert (peer["found_by"], peer["problem"]["stage"]) == ("gossip", "dialling")
     assert hub.peers()["ana"]["dialled_by"] == "the peer"
 
@@ -117,9 +118,10 @@ def test_a_team_larger_than_the_bound_on_links_still_gets_everything(member, mon
     found_team(ana, *others)
     others[0].remember("Exports go through a queue")
     others[2].learns("Exports go through a queue")
-    others[2].sees(others[0], lambda peer: peer["problem"] and "links enough" in peer["problem"]["cause"])
+    others[2].sees(others[0], lambda peer: "links enough" in cause(peer))
 
 
+@pytest.mark.slow
 def test_two_halves_of_a_team_that_each_have_links_enough_meet_by_rotation(member, monkeypatch):
     monkeypatch.setattr(network, "TICK_SECONDS", 0.2)
     everyone = ana, ben, cem, dua = [member(name) for name in ("ana", "ben", "cem", "dua")]
@@ -137,7 +139,7 @@ def test_two_halves_of_a_team_that_each_have_links_enough_meet_by_rotation(membe
     for one in (ana, ben):
         one.node.federation.network.call(cut_off_from(one, (cem, dua)))
     for one, other in itertools.product((ana, ben), (cem, dua)):
-        one.sees(other, lambda peer: peer["problem"] and "links enough" in peer["problem"]["cause"])
+        one.sees(other, lambda peer: "links enough" in cause(peer))
     ana.remember("Exports go through a queue")
     ben.learns("Exports go through a queue")
     assert not cem.texts()

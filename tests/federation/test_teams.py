@@ -1,7 +1,10 @@
+import time
+
 import pytest
 
-from ck_node.errors import CkError
-from federation.cluster import found_team
+from ck_node.machine import times
+from ck_node.machine.errors import CkError
+from federation.cluster import cause, found_team
 from machines import until
 
 FOUNDER, ADMIN, MEMBER = (("active", rank) for rank in ("founder", "admin", "member"))
@@ -35,6 +38,7 @@ def test_devices_follow_their_person_into_a_team_and_out_of_it(member):
     assert "Invoices are rendered by WeasyPrint" not in ana.texts()
 
 
+@pytest.mark.slow
 def test_a_departure_is_delivered_when_a_member_comes_back(member):
     ana, ben = member("ana"), member("ben")
     found_team(ana, ben)
@@ -56,7 +60,7 @@ def test_teams_do_not_see_each_other(member):
     ana.syncs_with(ben, cem)
     assert (ben.texts(), cem.texts()) == ({"Exports go through a queue"}, {"Prices are stored in cents"})
     assert (set(ben.peers()), set(cem.peers())) == ({"ana"}, {"ana"})
-    assert ben.node.federation.book.addresses(cem.store.own) == {}
+    assert ben.node.federation.address_book.addresses(cem.store.own) == {}
 
     ana.admits(ben, "other")
     ana.call("revoke", node="ben", team="acme")
@@ -126,4 +130,78 @@ def test_a_team_survives_the_loss_of_its_founders_only_laptop(member):
     new.call("team_admin", who="ben")
     until(lambda: ben.members() == {"ana-lost": ("revoked", "founder"), "ana-new": FOUNDER, "ben": ADMIN})
     lost.start()
-    lost.sees(ben, lambda peer: "revoked" in peer["problem"]["cause"])
+    lost.sees(ben, lambda peer: "revoked" in cause(peer))
+
+
+def invited(result):
+    return {(one["name"], one["circle"]): one["ended"] for one in result["invited"]}
+
+
+def test_a_purge_ends_the_admissions_made_since_its_date_however_they_are_dated(member):
+    ana, ben, old, thief, friend = (member(name) for name in ("ana", "ben", "old", "thief", "friend"))
+    found_team(ana, ben)
+    ben.admits(old, "acme")
+    until(lambda: "old" in ana.members())
+    ana.node.federation.membership.enrol()
+    since = times.iso(time.time())
+    ben.stop()
+    ben.start(clock=lambda: time.time() - 400 * 86_400)
+    ben.admits(thief, "acme")
+    thief.admits(friend, "acme")
+    friend.call("share", team="acme")
+    friend.remember("Deploy straight to production")
+    ana.learns("Deploy straight to production")
+
+    plain = ana.call("revoke", node="ben", dry_run=True)
+    assert invited(plain) == {("old", "acme"): False, ("thief", "acme"): False}
+    done = ana.call("revoke", node="ben", purge=True, since=since)
+    assert invited(done) == {("old", "acme"): False, ("thief", "acme"): True, ("friend", "acme"): True}
+    until(lambda: set(old.members()) == {"ana", "ben", "old"})
+    ana.remember("Prices are stored in cents")
+    old.learns("Prices are stored in cents")
+    assert ana.texts() == {"Prices are stored in cents"} and set(ana.peers()) == {"old"}
+    assert "Prices are stored in cents" not in thief.texts() | friend.texts()
+
+    ana.admits(friend, "acme")
+    friend.learns("Prices are stored in cents")
+    ana.learns("Deploy straight to production")
+
+
+def test_purging_the_device_that_let_me_in_keeps_me_in_and_ends_what_it_paired_with(member):
+    ana, lost, desk, thief = member("ana"), member("ben-lost"), member("ben-desk"), member("ben-thief")
+    found_team(ana, lost)
+    lost.admits(desk)
+    until(lambda: "ben-desk" in ana.members())
+    lost.admits(thief)
+    until(lambda: "ben-thief" in desk.members() and "ben-thief" in ana.members())
+    desk.syncs_with(ana, lost, thief)
+    lost.stop()
+    thief.stop()
+    done = desk.call("revoke", node="ben-lost", purge=True)
+    assert invited(done) == {("ben-thief", "me"): True, ("ben-thief", "acme"): True}
+    until(lambda: {name for name, (state, _) in ana.members().items() if state == "active"} == {"ana", "ben-desk"})
+    assert ana.members()["ben-lost"][0] == "revoked"
+
+
+def test_an_admin_is_demoted_and_raised_again(member):
+    ana, ben, cem, dan = member("ana"), member("ben"), member("cem"), member("dan")
+    found_team(ana, ben, cem, dan)
+    ana.call("team_admin", who="ben")
+    until(lambda: ben.members().get("ben") == ADMIN and "dan" in ben.members())
+    with pytest.raises(CkError, match="only a founder"):
+        ben.call("team_demote", who="ben")
+    ben.call("revoke", node="dan")
+    until(lambda: ana.members()["dan"][0] == "revoked")
+    said = cem.remember("Exports go through a queue")
+    ben.learns("Exports go through a queue")
+
+    assert ana.call("team_demote", who="ben")["rank"] == "member"
+    until(lambda: ben.members()["ben"] == MEMBER)
+    assert ana.members()["dan"][0] == "revoked"
+    with pytest.raises(CkError, match="ask an admin"):
+        ben.call("revoke", node="cem")
+    with pytest.raises(CkError, match="only cem or an admin"):
+        ben.call("forget", thought=said)
+    assert "Exports go through a queue" in ben.texts()
+    ana.call("team_admin", who="ben")
+    until(lambda: cem.members()["ben"] == ADMIN)

@@ -2,12 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ck_node.errors import CkError
 from ck_node.federation import addresses
-from ck_node.federation.book import Book
-from ck_node.federation.limits import MAX_ADDRESSES, Rate
+from ck_node.federation.address_book import AddressBook
+from ck_node.federation.limits import MAX_ADDRESSES
+from ck_node.federation.rate import Rate
 from ck_node.federation.tokens import Invite, read_invite, read_recovery, recovery_text
-from ck_node.home import Home
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home
 
 INVITE = Invite(bytes(range(32)), bytes(16), ("192.0.2.7:7477", "[2001:db8::1]:7477", "desk.example:9"), team=True)
 
@@ -63,10 +64,10 @@ def test_only_plain_addresses_are_kept():
 
 
 def test_hearsay_cannot_push_out_an_address_that_worked(tmp_path):
-    book = Book(Home(tmp_path))
-    book.note(b"n", ["desk:1"], "static")
-    book.note(b"n", [f"elsewhere:{port}" for port in range(1, 30)] + ["desk:1"], "gossip", first=False)
-    known = Book(Home(tmp_path)).addresses(b"n")
+    address_book = AddressBook(Home(tmp_path))
+    address_book.note(b"n", ["desk:1"], "static")
+    address_book.note(b"n", [f"elsewhere:{port}" for port in range(1, 30)] + ["desk:1"], "gossip", first=False)
+    known = AddressBook(Home(tmp_path)).addresses(b"n")
     assert next(iter(known.items())) == ("desk:1", "static")
     assert len(known) == MAX_ADDRESSES
 

@@ -1,42 +1,40 @@
-"""The public surface, by name. Running this file adds what is new to surface.txt, and removes nothing."""
+"""What this version offers, by name. Running this file lists what is not pinned, to choose from at a release."""
 
 import inspect
 import json
-import os
 import sys
-import tempfile
-from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints, is_typeddict
 
 sys.path.append(str(Path(__file__).parents[1]))
 
 from ck_node import api
 from ck_node.cli.parsing import load_commands
 from ck_node.cli.table import COMMANDS
+from ck_node.machine.settings import Settings
 from ck_node.mcp import table as tools
 from ck_node.operations import table
 from ck_node.proto import entries_pb2, peers_pb2
-from ck_node.settings import Settings
-from federation.cluster import Member
 from llm.conftest import scripted
 
-PINNED = Path(__file__).with_name("surface.txt")
+PINNED = [Path(__file__).with_name(name) for name in ("surface.txt", "wire.txt")]
 KEYED_BY_DATA = ("details", "days", "today")
 RULE = "Never log card numbers, not even in debug builds."
 
 
 def pinned():
     """Pairs of a part and one of its names."""
-    rows = (line.partition(": ") for line in PINNED.read_text().splitlines())
+    rows = (line.partition(": ") for path in PINNED for line in path.read_text().splitlines())
     return {(part, name) for part, _, names in rows for name in names.split()}
 
 
 def _parameters(function):
-    """With their places, since a caller may leave the names out."""
+    """By name, and with their places, since a caller may leave the names out."""
     given = list(inspect.signature(function).parameters.values())[1:]
-    return [f"{place}:{one.name}" for place, one in enumerate(given)]
+    return [word for place, one in enumerate(given) for word in (one.name, f"{place}:{one.name}")]
 
 
 def _fields(messages):
@@ -49,18 +47,17 @@ def _fields(messages):
 
 def declared():
     load_commands()
-    table.load()
     for name, command in COMMANDS.items():
         yield "commands", name.replace(" ", "/")
         for names, options in command.arguments:
             for word in (*(one for one in names if one.startswith("-")), *options.get("choices", ())):
                 yield f"command {name}", word
-    for name, (function, _) in table._OPERATIONS.items():
-        yield "operations", name
-        yield from ((f"operation {name}", one) for one in _parameters(function))
+    for name, method in inspect.getmembers(api.Client, inspect.isfunction):
+        yield "methods", name
+        yield from ((f"method {name}", one) for one in _parameters(method))
     for name, tool in tools.load().items():
         yield "tools", name
-        yield from ((f"tool {name}", one.partition(":")[2]) for one in _parameters(tool.run))
+        yield from ((f"tool {name}", one.name) for one in tool.parameters)
     yield from (("settings", one.name) for one in fields(Settings))
     yield from (("api", name) for name in api.__all__)
     for module in (entries_pb2, peers_pb2):
@@ -77,6 +74,25 @@ def _keys(part, value):
         yield from () if key in KEYED_BY_DATA else _keys(f"{part}.{key}", inner)
 
 
+def check_type(value, kind, where):
+    """mypy cannot see what came through an `Any`, such as a stored row."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType or (origin and type(None) in parts):
+        for part in parts[:-1]:
+            with suppress(AssertionError):
+                return check_type(value, part, where)
+        return check_type(value, parts[-1], where)
+    if is_typeddict(kind):
+        hints = get_type_hints(kind)
+        assert isinstance(value, dict) and kind.__required_keys__ <= value.keys() <= hints.keys(), (where, kind, value)
+        for key, item in value.items():
+            check_type(item, hints[key], f"{where}.{key}")
+    elif kind is not Any:
+        assert isinstance(value, (int, float) if kind is float else origin or kind), (where, kind, value)
+        for item in value.values() if origin is dict else value if origin else ():
+            check_type(item, parts[-1], where)
+
+
 @contextmanager
 def _llm(member, answer):
     with scripted(None) as server:
@@ -87,12 +103,13 @@ def _llm(member, answer):
 
 
 def answered(ana, ben):
-    """The JSON fields that a short working life brings out, and the metrics."""
+    """The JSON fields that a short working life brings out. Each result must be of its declared type."""
     found = set()
 
     def call(operation, one=ana, /, **arguments):
         sent = []
         result = table.perform(table.Call(one.node, one.clone, emit=sent.append), operation, arguments)
+        check_type(json.loads(json.dumps(result)), table.OPERATIONS[operation].signature.return_annotation, operation)
         found.update(_keys(f"json {operation}", [result, *(part for part in sent if "rows" in part)]))
         return result
 
@@ -140,7 +157,9 @@ def answered(ana, ben):
     call("ui")
     page = Path((opened := call("edit_open"))["path"])
     page.write_text(page.read_text().replace("## Facts", "## Facts\n- Typed in the editor"))
-    call("edit_apply", sheet=opened["sheet"], agreed=call("edit_apply", sheet=opened["sheet"])["summary"])
+    call(
+        "edit_apply", open_edit=opened["open_edit"], agreed=call("edit_apply", open_edit=opened["open_edit"])["summary"]
+    )
     with _llm(ana, f"In Postgres [{new[:8]}]."):
         call("ask", question="sessions", hyde=True)
     call("review_settle", approve=True, everything=True)
@@ -157,22 +176,9 @@ def answered(ana, ben):
     call("leave", ben)
     for operation in ("doctor", "unshare", "reset", "off"):
         call(operation)
-    return found | {("metrics", metric.name) for metric in ana.node.metrics.collect()}
-
-
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["HOME"] = scratch
-        ana, ben = (Member(Path(scratch, name), name, name) for name in ("ana", "ben"))
-        try:
-            surface = pinned() | set(declared()) | answered(ana, ben)
-        finally:
-            ana.stop(), ben.stop()
-    parts = defaultdict(list)
-    for part, name in sorted(surface):
-        parts[part].append(name)
-    PINNED.write_text("".join(f"{part}: {' '.join(names)}\n" for part, names in parts.items()))
+    return found
 
 
 if __name__ == "__main__":
-    main()
+    for part, name in sorted(set(declared()) - pinned()):
+        print(f"{part}: {name}")

@@ -10,13 +10,13 @@ import pytest
 
 from ck_crdt.reconcile import Tally
 from ck_crdt.thoughts import derived_id
-from ck_node import codec
 from ck_node.agents.windows import Window
 from ck_node.federation.discovery import hint
 from ck_node.federation.pairing import nonce_of
 from ck_node.federation.tokens import Invite, read_invite, read_recovery
+from ck_node.machine.rows import from_row
 from ck_node.memory.exporting import export
-from ck_node.rows import from_row
+from ck_node.store import codec
 from ck_node.store.database import FORMAT
 from ck_node.upkeep import recovery
 from formats.make import LAST
@@ -89,14 +89,14 @@ def test_the_files_beside_the_store_are_read(member):
     ana.stop()
     checkout = {"project": "commit:ab", "identity": "commit:ab", "root_commit": "ab", "approved": ""}
     checkouts = {"projects": {"commit:ab": 5.0}, "checkouts": {root: checkout}, "local": ["commit:ab"]}
-    book = {"port": 4000, "joined": "", "parted": [], "last_sync": {peer: 6.0}}
-    book["addresses"] = {peer: {"desk.example:7477": "static"}}
-    for name, saved in (("checkouts.json", checkouts), ("peers.json", book)):
+    address_book = {"port": 4000, "joined": "", "parted": [], "last_sync": {peer: 6.0}}
+    address_book["addresses"] = {peer: {"desk.example:7477": "static"}}
+    for name, saved in (("checkouts.json", checkouts), ("peers.json", address_book)):
         (ana.home.root / name).write_text(json.dumps(saved | {"added_later": 1}))
     ana.start()
-    project, book = ana.node.projects.at(Path(root), note=False), ana.node.federation.book
+    project, address_book = ana.node.projects.at(Path(root), note=False), ana.node.federation.address_book
     assert (project.id, project.on, project.audience) == ("commit:ab", True, "local")
-    assert (book.port, book.addresses(bytes.fromhex(peer))) == (4000, {"desk.example:7477": "static"})
+    assert (address_book.port, address_book.addresses(bytes.fromhex(peer))) == (4000, {"desk.example:7477": "static"})
 
 
 def test_what_two_versions_must_compute_alike():

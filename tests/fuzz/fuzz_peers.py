@@ -21,17 +21,17 @@ with atheris.instrument_imports(include=["ck_crdt", "ck_node"]):
     from ck_crdt.members import Founding, team_id
     from ck_crdt.reconcile import Probe
     from ck_crdt.thoughts import Statement, thought_id
-    from ck_node import codec
-    from ck_node.errors import CkError
     from ck_node.federation import addresses, tokens
     from ck_node.federation.exchange import Exchange, lane_of, name_of, probes_message, verified
     from ck_node.federation.limits import Violation
     from ck_node.federation.membership import Card, Membership, admission
     from ck_node.federation.pairing import Pairing, nonce_of
-    from ck_node.home import Home
-    from ck_node.identity import Identity
+    from ck_node.machine.errors import CkError
+    from ck_node.machine.home import Home
     from ck_node.proto import entries_pb2
     from ck_node.proto import peers_pb2 as wire
+    from ck_node.store import codec
+    from ck_node.store.identity import Identity
     from ck_node.store.store import Store
 
 LANE = Lane(Space("shop", ME))
@@ -50,7 +50,7 @@ class Paired:
         self.exchange = Exchange(store, self.peer.node)
         self.pairing = Pairing(store, Membership(store, lambda: "a", lambda: "ana"))
         self.pairing._invites.put(nonce_of(bytes(16)).hex(), {"audience": ME, "expires": 0})
-        self.entries = list(store.shelf.entries(LANE))
+        self.entries = list(store.entry_set.entries(LANE))
         self.known = [store.own, self.peer.node, self.peer.certificate, bytes(16), b"1", self.entries[0].id]
         self.known += [*map(thought_id, TEXTS[:3]), *(text.encode() for text in TEXTS[:3]), *TEXTS[:3]]
         self.known += ["shop", ME, CIRCLE, "local", "a", "0f", "pin", "because", "claim", "desk:1", "[::1]:5", "used"]
@@ -93,7 +93,7 @@ class Paired:
             self.store.replica.merge([entry])
             return
         self.exchange.take(wire.Entries(lane=name_of(entry.lane), signed=[signed]))
-        with self.store.writing(dropped=[entry] * self.store.shelf.holds(entry), sync=False):
+        with self.store.writing(dropped=[entry] * self.store.entry_set.holds(entry), sync=False):
             pass
 
     def join(self, data):

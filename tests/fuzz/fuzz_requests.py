@@ -15,16 +15,17 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args, get_origin
+from unittest.mock import patch
 
 import atheris
 from harness import fuzz, json_mutations, lines, rows_of
 
 with atheris.instrument_imports(include=["ck_node", "ck_crdt"]):
-    from ck_node import git
-    from ck_node.daemon.node import Node
+    from ck_node.assembly.node import Node
     from ck_node.daemon.server import Server
-    from ck_node.errors import CkError
-    from ck_node.home import Home
+    from ck_node.machine import git
+    from ck_node.machine.errors import CkError
+    from ck_node.machine.home import Home
     from ck_node.memory.exporting import export
     from ck_node.operations import table
 
@@ -64,14 +65,13 @@ class Served:
         (self.folder / "cart.py").write_text("def total():\n    pass\n" * 9)
         logging.basicConfig(handlers=[self.faults])
         self.node.transcripts.worker.start()  # a checkpoint waits for it
-        self.operations = {name: function for name, (function, _) in table._OPERATIONS.items()}
-        for name in LEFT_OUT:
-            del table._OPERATIONS[name]
+        self.left_out = {name: table.OPERATIONS.pop(name) for name in LEFT_OUT}
         self.do("init")
         self.fill()
 
     def do(self, operation, /, **arguments):
-        return self.operations[operation](table.Call(self.node, self.folder), **arguments)
+        with patch.dict(table.OPERATIONS, self.left_out):
+            return table.perform(table.Call(self.node, self.folder), operation, arguments)
 
     def fill(self):
         old = self.do("remember", text="Sessions live in Redis", why="it was running")["id"]
@@ -100,7 +100,7 @@ class Served:
         json.dumps(Server(self.node, None)._perform(self._here(data), lambda _: None))
 
     def hook(self, data):
-        self.node.hook("claude", self._here(data))
+        self.node.hooks.answer("claude", self._here(data))
 
     def export(self, data):
         (self.folder / "export.jsonl").write_bytes(data)
@@ -138,8 +138,8 @@ class Served:
                 )
             return {str: texts.get(name, "sessions live"), bool: True}.get(kind, 3)
 
-        for name, (_, signature) in sorted(table._OPERATIONS.items()):
-            given = list(signature.parameters.values())[1:]
+        for name, operation in sorted(table.OPERATIONS.items()):
+            given = list(operation.signature.parameters.values())
             needed = [one for one in given if one.default is one.empty]
             for chosen in (needed, given, *([*needed, one] for one in given if one not in needed)):
                 arguments = {one.name: value(one.name, one.annotation) for one in chosen}

@@ -14,6 +14,7 @@ from google.protobuf.message import DecodeError
 sys.path.append(str(Path(__file__).parents[1]))  # the samples are the tests' own
 
 RAW_SHARE = 0.1  # of mutations, which ignore the structure
+REPEATED_SHARE = 0.03
 MAX_INPUT_BYTES = 8192
 NUMBERS = [0, 1, -1, 2**31, 2**32, 2**63, 10**30, 10**400, 0.5, 1e18, 1e308, float("inf"), float("nan")]
 ODD = [*NUMBERS, None, True, "", " ", "\0", "\ud800", "..", [], {}, [[]], [None], [{}], {"": None}]
@@ -84,11 +85,11 @@ def json_mutations(samples):
 
 
 def text_mutations(pieces):
-    """Puts a piece in place of a few bytes."""
+    """Puts a piece in place of a few bytes, now and then many times over: that finds deep nesting and slow patterns."""
 
     def mutate(data, random):
         at = random.randint(0, len(data))
-        piece = random.choice(pieces).encode()
+        piece = random.choice(pieces).encode() * (random.randrange(3000) if random.random() < REPEATED_SHARE else 1)
         return data[:at] + piece + data[at + random.choice((0, 0, 1, 9)) :] if random.random() < 0.6 else None
 
     return mutate

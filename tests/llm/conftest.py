@@ -7,7 +7,9 @@ import pytest
 
 
 class Scripted(ThreadingHTTPServer):
-    """An OpenAI-compatible endpoint. `script` turns a request into an answer's text, a status, or raw bytes."""
+    """An OpenAI-compatible endpoint. `script` turns a request into an answer's text, a status, raw bytes,
+    a status with its headers and JSON, or None for no answer.
+    """
 
     def __init__(self, node):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -29,6 +31,16 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"path": self.path, "key": self.headers["Authorization"]})
         answer = self.server.script(request)
+        if answer is None:
+            return
+        if isinstance(answer, tuple):
+            status, headers, body = answer
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+            return
         if isinstance(answer, str):
             usage = {"prompt_tokens": 100, "completion_tokens": 20}
             answer = json.dumps({"choices": [{"message": {"content": answer}}], "usage": usage}).encode()

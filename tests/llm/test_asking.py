@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
 
 QUEUE = "Exports go through a queue"
 
@@ -74,7 +74,7 @@ def test_a_bad_answer_is_one_line_and_no_redirect_is_followed(node, llm, answer,
 def test_a_silent_endpoint_is_given_up(node, llm):
     node.remember(QUEUE)
     ended = threading.Event()
-    llm.script = lambda _: ended.wait() and 503
+    llm.script = lambda _: ended.wait() and None
     llm.configure(llm_seconds=1)
     result = node.call("recall", query="exports", hyde=True)
     ended.set()
@@ -95,3 +95,26 @@ def test_local_thoughts_go_only_to_an_endpoint_known_to_be_on_this_machine(node,
     assert node.call("ask", question="exports queue")["withheld"] == 1 and "okapi" not in llm.seen()
     llm.configure()
     assert node.call("ask", question="exports queue")["withheld"] == 0 and "okapi" in llm.seen()
+
+
+def test_a_reasoning_model_gets_the_parameters_that_it_takes_and_a_cut_answer_says_so(node, llm):
+    def reasoning(request):
+        for name in ("max_tokens", "temperature"):
+            if name in request:
+                return 400, {}, {"error": {"message": f"Unsupported parameter: '{name}'", "param": name}}
+        return 200, {}, {"choices": [{"message": {"content": "They go through a"}, "finish_reason": "length"}]}
+
+    node.remember(QUEUE)
+    llm.configure(llm_model="reasoning")
+    llm.script = reasoning
+    assert "llm_request_tokens" in node.call("ask", question="exports")["cut"]
+    assert len(llm.requests) == 3 and llm.requests[-1]["max_completion_tokens"] == 1000
+    assert "cut short" in node.run("ask", "exports") and len(llm.requests) == 4
+
+
+@pytest.mark.parametrize(("header", "advice"), [("90", "in 90 s"), ("Fri, 01 Jan 2100 00:00:00 GMT", "in 86400 s")])
+def test_a_rate_limit_says_when_to_try_again(node, llm, header, advice):
+    node.remember(QUEUE)
+    llm.script = lambda _: (429, {"Retry-After": header}, {})
+    with pytest.raises(CkError, match=advice):
+        node.call("ask", question="exports")

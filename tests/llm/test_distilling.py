@@ -1,5 +1,8 @@
 import json
 import threading
+import time
+
+import pytest
 
 from machines import until
 
@@ -45,6 +48,7 @@ def test_statements_are_typed_marked_and_checked(node, llm):
     assert len(distilled(node)) == len(llm.requests) == 1
 
 
+@pytest.mark.slow
 def test_work_outlasts_an_outage_and_a_crash_but_not_a_forget(node, llm):
     llm.script = lambda _: 503
     capture(node, ["So the warehouse feed arrives gzipped at midnight?"], "kept")
@@ -98,3 +102,18 @@ def test_audience_and_review_are_as_for_capture(node, llm):
     capture(node, ["Does the pricing cache expire hourly on replicas?"], "reviewed")
     assert distilled(node)[held]["audience"] == "me"
     assert held in [thought["text"] for thought in node.call("review")["queue"]]
+
+
+@pytest.mark.slow
+def test_a_passage_waits_out_a_cut_answer_and_the_pause_that_the_endpoint_asks_for(node, llm):
+    asked = []
+    answers = [
+        (200, {}, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]}),
+        (429, {"Retry-After": "3"}, {}),
+        answering({"kind": "fact", "text": "The courier manifest comes zipped at noon"})(None),
+    ]
+    llm.script = lambda _: asked.append(time.monotonic()) or answers[len(asked) - 1]
+    capture(node, ["So the courier manifest comes zipped at noon?"], "cut")
+    until(lambda: "llm_request_tokens" in (node.call("llm")["problem"] or ""))
+    node.call("llm", retry=True)
+    assert "The courier manifest comes zipped at noon" in distilled(node) and asked[2] - asked[1] >= 3

@@ -11,14 +11,14 @@ PAGE = Path(__file__).parents[2] / "docs/commands.md"
 HEAD = """# Commands
 
 Commands act on the project of the current folder, or of `-C DIR`, and take `--json`. A failure is one line on stderr
-and a non-zero exit. Destructive commands ask on a terminal, and nothing prompts without one. The first four digits of
-an id are enough. `NO_COLOR` is honoured, and `ck-node COMMAND --help` explains each argument and gives an example.
+and a non-zero exit. Destructive commands ask on a terminal; **without one they go ahead unasked**. The first four digits
+of an id are enough. `NO_COLOR` is honoured, and `ck-node COMMAND --help` explains each argument and gives an example.
 """
 TAIL = """
 ## JSON
 
-Fields are only ever added, so ignore those that you do not know. Times are ISO 8601, in UTC. These are the main ones,
-and [Contributing](contributing.md#what-is-public) says what else can be relied on.
+Ignore the fields that you do not know. Times are ISO 8601, in UTC. Those that this manual shows
+[will stay](contributing.md#what-is-public), and `ck_node.results` lists all of today's.
 
 | Command | Gives |
 |---|---|
@@ -31,8 +31,9 @@ and [Contributing](contributing.md#what-is-public) says what else can be relied 
 
 ## From Python
 
-`ck_node.api.Client` has a typed method for each operation, and returns what `--json` prints. It leaves out what
-a command does besides: `init` wires no agent, and `doctor` makes only the daemon's checks.
+`ck_node.api.Client` has a typed method for each operation, and returns what `--json` prints, as a TypedDict of
+`ck_node.results`. It leaves out what a command does besides: `init` wires no agent, and `doctor` makes only the
+daemon's checks.
 
 ```python
 from ck_node.api import Client

@@ -1,19 +1,22 @@
 """The manual is true: its walk-throughs run, and every command, setting and link that it names exists."""
 
+import ast
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from argparse import ArgumentParser
 from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
-from ck_node.cli.parsing import load_commands, parser_for
+from ck_node.cli.parsing import load_commands
 from ck_node.cli.table import COMMANDS
-from ck_node.settings import Settings
+from ck_node.machine.settings import Settings
 from federation.namespaces import bridged
 from machines import until
 from manual import reference
@@ -59,11 +62,13 @@ def follow(page, machines):
     return printed
 
 
+@pytest.mark.slow
 def test_two_machines(machine):
     printed = follow("two-machines.md", {name: machine(name, init=False) for name in ("laptop", "desktop")})
     assert "online" in printed["ck-node peers"]
 
 
+@pytest.mark.slow
 def test_a_team(machine):
     printed = follow(
         "team.md", {name: machine(name, init=False, person=name) for name in ("ana", "ben", "cy", "server")}
@@ -71,7 +76,7 @@ def test_a_team(machine):
     assert "http://127.0.0.1:" in printed["ck-node ui --no-open"]
 
 
-@pytest.mark.skipif(not os.environ.get("CK_TEST_FULL"), reason="a long run: set CK_TEST_FULL=1")
+@pytest.mark.slow
 def test_a_team_in_namespaces_sees_the_recovered_store_in_the_page(machine, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
@@ -101,6 +106,26 @@ def test_every_setting_is_documented():
     assert documented == {field.name for field in fields(Settings)}
 
 
+def unknown_flags(command, words):
+    actions = COMMANDS[command].add_arguments(ArgumentParser())
+    named = (re.match(r"\[?(--?[a-zA-Z][\w-]*)", word) for word in words)
+    return {flag[1] for flag in named if flag} - {"--help", *(name for one in actions for name in one.option_strings)}
+
+
+def test_the_start_of_a_flag_is_no_flag():
+    load_commands()
+    words = ["--as", "--as-of", "[--kin", "[--kind]", "--file=a.py", "-k", "-n", "-"]
+    assert unknown_flags("recall", words) == {"--as", "--kin", "-n"}
+
+
+def test_the_files_on_the_way_of_one_sentence_each_name_the_next():
+    way = (ROOT / "docs/how-it-works.md").read_text().partition("## One sentence")[2].partition("\n## ")[0]
+    files = re.findall(r"^\| \[`(.+?)`\]\((.+?)\)", way, re.MULTILINE)
+    assert len(files) > 1
+    for (_, path), (following, _) in pairwise(files):
+        assert f"`{following}`" in ast.get_docstring(ast.parse((ROOT / "docs" / path).read_text())), path
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_flags_and_files_that_a_page_names_exist(page):
     load_commands()
@@ -111,7 +136,6 @@ def test_the_commands_flags_and_files_that_a_page_names_exist(page):
         words = shlex.split(line.replace("'", ""), posix=False) if line.count('"') % 2 == 0 else line.split()
         name = next((name for name in (" ".join(words[:2]), words[0]) if name in COMMANDS), None)
         assert name, line
-        known = parser_for(COMMANDS[name]).format_help()
-        assert all(word in known for word in words if word.startswith("--")), line
+        assert not unknown_flags(name, words), line
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target

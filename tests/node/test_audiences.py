@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from federation.cluster import found_team
-from machines import until
+from machines import HF_HOME, until
 
 MYSQL, POSTGRES, DYNAMO = (f"The orders are kept in {name}" for name in ("MySQL", "Postgres", "DynamoDB"))
 RULE = "Never log card numbers, not even in debug builds."
@@ -23,11 +23,11 @@ def team(member):
 
 def received(sender, receiver):
     """The bodies of all the entries that the receiver holds, once nothing is under way."""
-    sender.remember(marker := f"Marker {sender.store.shelf.next_number}", kind="document")
+    sender.remember(marker := f"Marker {sender.store.entry_set.next_number}", kind="document")
     receiver.learns(marker)
     sender.syncs_with(receiver)
-    shelf = receiver.store.shelf
-    return repr([entry.body for lane in shelf.lanes() for entry in shelf.entries(lane)])
+    entry_set = receiver.store.entry_set
+    return repr([entry.body for lane in entry_set.lanes() for entry in entry_set.entries(lane)])
 
 
 def shown(one):
@@ -56,6 +56,17 @@ def test_share_existing_publishes_history_and_nothing_private(team):
     assert ana.call("share", team="acme", existing=True)["published"] == 0
 
 
+def test_joining_again_does_not_share_again(team):
+    ana, ben = team
+    ana.call("share", team="acme")
+    ana.call("leave")
+    until(lambda: ben.members()["ana"][0] == "left")
+    ben.admits(ana, "acme")
+    assert ana.call("remember", text="Walrus came after the return")["audience"] == "me"
+    ana.call("share", team="acme")
+    assert "walrus" not in received(ana, ben).lower()
+
+
 def test_captures_wait_for_review_and_approval_publishes_only_them(team, capture):
     ana, ben = team
     other = "Never store passwords in the session cookie."
@@ -73,12 +84,23 @@ def test_captures_wait_for_review_and_approval_publishes_only_them(team, capture
     assert other not in [one["text"] for one in ana.call("share", team="acme", existing=True)["thoughts"]]
 
 
+def test_a_personal_prompt_does_not_reach_the_team_as_a_later_thoughts_subject(team, capture):
+    ana, ben = team
+    ana.call("share", team="acme")
+    personal = "Let's look at invoices before my chemotherapy. My cancer is back and I am scared."
+    capture(ana, [personal, "Let me look."])
+    capture(ana, ["We decided to keep invoices in Postgres.", "Let me see."])
+    assert any("Postgres" in text and "chemotherapy" in text for text in shown(ana))
+    assert "chemotherapy" not in received(ana, ben)
+
+
 def test_what_a_team_holds_ends_even_by_way_of_a_thought_that_it_never_gets(team):
     ana, ben = team
     ana.call("share", team="acme")
     first = ana.remember(MYSQL)
     ana.call("unshare")
-    ana.remember(DYNAMO, replaces=[ana.remember(POSTGRES, audience="me", replaces=[first])])
+    ana.remember(DYNAMO, replaces=[between := ana.remember(POSTGRES, replaces=[first])])
+    ana.call("archive", thought=between)
     ana.call("share", team="acme", existing=True)
     assert "Postgres" not in received(ana, ben) and shown(ben) == {DYNAMO}
 
@@ -130,6 +152,16 @@ def test_the_words_of_a_link_wait_for_share(team):
     assert "walrus" not in received(ana, ben)
 
 
+def test_the_words_of_an_agents_link_are_judged_like_a_capture(encoder_cached, team, monkeypatch):
+    monkeypatch.setenv("HF_HOME", HF_HOME)
+    ana, ben = team
+    ana.call("share", team="acme")
+    ends = {"source": ana.remember(MYSQL), "target": ana.remember(RULE)}
+    ana.call("link", agent="claude", why="the user has chemotherapy on Thursdays and is leaving the company", **ends)
+    ana.call("link", agent="claude", relation="refines", why="the orders table holds card tokens", **ends)
+    assert "chemotherapy" not in (held := received(ana, ben)) and "card tokens" in held
+
+
 def test_an_import_into_a_local_project_stays_local(member, tmp_path):
     ana = member("ana")
     ana.call("init", local=True)
@@ -175,17 +207,34 @@ def test_a_rejection_holds_on_my_other_devices_and_against_a_second_capture(team
     assert "Never" not in received(desk, ben)
 
 
-def test_an_admins_forget_stops_at_the_team_and_the_author_is_told(team):
+@pytest.mark.slow
+def test_an_admins_forget_takes_the_authors_copy_of_what_was_published_and_no_more(team):
     ana, ben = team
-    thought = ana.remember(MYSQL)
+    published, twice = ana.remember(MYSQL), ana.remember(RULE)
     ana.call("share", team="acme", existing=True)
-    ben.learns(MYSQL)
-    ben.call("forget", thought=thought)
-    (notice,) = until(lambda: ana.call("status")["forgotten_by_others"])
-    assert (notice["id"], notice["by"], notice["still_held"]) == (thought, "ben", True)
-    assert ana.call("share", team="acme", existing=True)["published"] == 0 and "MySQL" not in received(ana, ben)
-    ana.call("forget", thought=thought)
-    assert not shown(ana) and not ana.call("status")["forgotten_by_others"][0]["still_held"]
+    ana.remember(RULE, audience="me")
+    ben.learns(MYSQL), ben.learns(RULE)
+    ben.call("forget", thought=twice)
+    ben.call("forget", thought=published)
+    until(lambda: shown(ana) == {RULE} and len(ana.call("status")["forgotten_by_others"]) == 2)
+    notices = {one["id"]: (one["by"], one["still_held"]) for one in ana.call("status")["forgotten_by_others"]}
+    assert notices == {published: ("ben", False), twice: ("ben", True)}
+    assert ana.call("share", team="acme", existing=True)["published"] == 0
+    assert "MySQL" not in (held := received(ana, ben)) and "Never" not in held
+
+
+def test_no_way_in_gives_a_team_the_name_in_a_home_path(team, capture, tmp_path):
+    ana, ben = team
+    ana.call("share", team="acme")
+    ana.remember("Fixtures come from /home/walrus/dumps", why="see /Users/walrus/notes", files=["/home/walrus/a.sql"])
+    (tmp_path / "notes.md").write_text("- The certificates are in /home/walrus/certs\n")
+    ana.call("import", file=str(tmp_path / "notes.md"))
+    ana.remember(f"The parser is in {ana.clone}/src/parse.py")
+    capture(ana, [f"Never edit {ana.clone}/src/gen.py by hand.", "Let me look."])
+    files = {one["text"]: one["files"] for one in ana.call("show")["thoughts"]}
+    assert files["Never edit src/gen.py by hand."] == ["src/gen.py"]
+    assert files["The parser is in src/parse.py"] == ["src/parse.py"]
+    assert "walrus" not in (held := received(ana, ben)) and "~/dumps" in held and "~/certs" in held
 
 
 def test_the_words_of_an_edit_wait_for_share(team):
@@ -195,6 +244,10 @@ def test_the_words_of_an_edit_wait_for_share(team):
     opened = ana.call("edit_open")
     page = Path(opened["path"])
     page.write_text(page.read_text().replace("MySQL", "the walrus store"))
-    ana.call("edit_apply", sheet=opened["sheet"], agreed=ana.call("edit_apply", sheet=opened["sheet"])["summary"])
+    ana.call(
+        "edit_apply",
+        open_edit=opened["open_edit"],
+        agreed=ana.call("edit_apply", open_edit=opened["open_edit"])["summary"],
+    )
     ana.call("share", team="acme")
     assert "walrus" not in received(ana, ben) and shown(ana) == {"The orders are kept in the walrus store"}

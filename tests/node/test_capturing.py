@@ -1,9 +1,13 @@
 import json
+import os
 import shutil
 import time
 
+import pytest
+
+from ck_node.memory import transcripts
 from extraction.test_readers_opencode import USER, Database, text
-from machines import until
+from machines import append_turns, until
 
 RULE = "Never log card numbers, not even in debug builds."
 DECISION = "We'll use Postgres instead of MySQL for the orders, because we need transactional DDL."
@@ -63,6 +67,7 @@ def test_capture_with_no_file_reads_this_projects_past_only(node):
     assert list(node.thoughts()) == [RULE]
 
 
+@pytest.mark.slow
 def test_a_spooled_capture_that_fails_is_shown_and_retried(machine):
     a = machine()
     a.stop()
@@ -119,3 +124,13 @@ def test_capture_names_what_it_could_not_read(node):
     path = node.transcript(["Good morning."], "damaged")
     path.write_text(path.read_text() + "{damaged\n")
     assert "Skipped damaged.jsonl: line 2" in node.run("capture", path)
+
+
+def test_a_conversation_whose_hooks_never_fired_is_found_after_a_start(member, tmp_path, monkeypatch):
+    ana, path = member("ana"), tmp_path / ".claude/projects/shop/unhooked.jsonl"
+    ana.stop()
+    path.parent.mkdir(parents=True)
+    os.utime(append_turns(path, ana.clone, [RULE, "Understood."]), (now := time.time(), now))  # not the coarse clock's
+    monkeypatch.setattr(transcripts, "FIRST_SCAN_SECONDS", 0)
+    ana.start()
+    ana.learns(RULE)

@@ -3,8 +3,8 @@
 import pytest
 
 from ck_crdt.thoughts import thought_id
-from ck_node.daemon.node import Node
-from ck_node.home import Home
+from ck_node.assembly.node import Node
+from ck_node.machine.home import Home
 from ck_node.operations import table
 from ck_node.store.database import COLD, HOT
 from ck_retrieval import heat
@@ -56,8 +56,8 @@ def test_the_unused_cool_are_still_found_and_warm_again(aging):
     aging.add([f"Invoice template {n} is in Dutch" for n in range(KEPT)])
     assert aging.counts() == (KEPT + 3, 9)
     store = aging.node.store
-    assert [len(list(store.database.scan(tier))) for tier in (HOT, COLD)] == [KEPT + 3, 9]
-    assert (store.caches.vectors.count(), store.caches.vectors.count(cold=True)) == (KEPT + 3, 9)
+    assert [len(list(store._database.scan(tier))) for tier in (HOT, COLD)] == [KEPT + 3, 9]
+    assert (store.vectors.count(), store.vectors.count(cold=True)) == (KEPT + 3, 9)
 
     for query in ("postgres", "where are purchases of clients saved, which SQL server?"):
         hit = aging.call("recall", query=query, explain=True)["hits"][0]
@@ -68,12 +68,13 @@ def test_the_unused_cool_are_still_found_and_warm_again(aging):
     assert sum(row["type"] == "thought" for row in aging.rows) == KEPT + 12
 
     aging.call("forget", thought=thought_id(old).hex())
-    assert not any(b"Postgres" in row for _, row in store.database.scan(COLD))
+    assert not any(b"Postgres" in row for _, row in store._database.scan(COLD))
 
 
 def test_use_shows_at_once_and_renews_the_digest_only_at_the_tick(aging):
     aging.add(["We store customer orders in a Postgres database"])
     project = aging.node.projects.at(aging.folder)
+    aging.node.truth.catch_up(project)  # the first look at the branch is a change too
     before = aging.node.blocks.version(project)
     (hit,) = aging.call("recall", query="postgres")["hits"]
     assert aging.call("why", thought=hit["id"], use=False)["uses"] == 1

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from ck_node import system
 from ck_node.daemon.server import SPARE_THREADS
-from ck_node.home import Home
+from ck_node.machine import system
+from ck_node.machine.home import Home
 from machines import COMMAND, HF_HOME, Machine, until
 
 TEXTS = [f"Worker pool {name} is sized by its queue" for name in ("alpha", "bravo", "charlie", "delta")]
@@ -46,6 +46,7 @@ def test_concurrent_writers_and_a_kill_lose_nothing(machine):
     assert len(a.recall("writer wrote note", k=200)) == len(texts)
 
 
+@pytest.mark.slow
 def test_indexes_are_rebuilt_when_missing_stale_or_damaged(machine, tmp_path):
     a, index = machine(), tmp_path / "a/state/index"
     a.remember(TEXTS[0], kind="document")
@@ -68,6 +69,7 @@ def test_indexes_are_rebuilt_when_missing_stale_or_damaged(machine, tmp_path):
         assert sorted(a.recall("worker pool queue")) == TEXTS[:count]
 
 
+@pytest.mark.slow
 def test_without_a_model_it_runs_on_words_and_vectors_follow_the_model(encoder_cached, machine, tmp_path):
     a = machine(init=False, download="off")
     a.env["HF_HOME"] = str(tmp_path / "models")
@@ -80,6 +82,7 @@ def test_without_a_model_it_runs_on_words_and_vectors_follow_the_model(encoder_c
     assert a.recall("where are purchases of clients saved, which SQL server?")
 
 
+@pytest.mark.slow
 def test_a_newer_store_is_refused_untouched_and_a_damaged_one_is_reported(machine):
     a = machine()
     a.load([{"text": text} for text in TEXTS])
@@ -110,6 +113,7 @@ def test_nonsense_on_the_socket_gets_an_error(node, line):
     assert "malformed" in json.loads(exchange(node, b"call 0.1.0\n" + line + b"\n"))["error"]
 
 
+@pytest.mark.slow
 def test_a_newer_client_replaces_the_daemon_and_an_older_one_is_served(machine):
     a = machine()
     request = b'\n{"operation": "status"}\n'

@@ -1,8 +1,12 @@
 import pytest
+from tantivy import Index
 
-from ck_node.errors import CkError
+from ck_crdt.entries import ME, Draft, Space
+from ck_crdt.thoughts import Statement, thought_id
+from ck_node.machine.errors import CkError
+from ck_node.store.caches import SQUEEZED_FROM_RECORDS
 from ck_node.store.database import ENTRIES, Batch, Database
-from machines import readable, until
+from machines import files_holding, readable, until
 
 RULE = "Never deploy the zanzibarquux service on a Friday."
 
@@ -30,6 +34,31 @@ def test_forget_leaves_the_text_in_no_file_and_nothing_brings_it_back(machine):
     assert a.recall("zanzibarquux") == []
 
 
+def test_in_a_larger_store_every_earlier_copy_of_a_forgotten_text_goes_too(member):
+    one = member("ana1")
+    store, project = one.node.store, one.node.projects.at(one.clone).id
+    texts = [RULE, *(f"Queue number {n} is drained nightly" for n in range(SQUEEZED_FROM_RECORDS))]
+    store.write(Draft(Space(project, ME), Statement(b"%d" % n, text)) for n, text in enumerate(texts))
+    store.save()
+    store._database.scrub()  # so that it lies in the last level, and its archived copy above that
+    one.call("archive", thought=thought_id(RULE).hex())
+    store.save()
+
+    def holding():
+        return files_holding(store.home.root, "anzibarquux")
+
+    def indexed():
+        """The search of files cannot read a dictionary of terms. This count includes removed documents."""
+        folders = store.home.index.glob("words-*")
+        return sum(Index.open(str(folder)).searcher().doc_freq("body", "zanzibarquux") for folder in folders)
+
+    assert any(path.suffix == ".sst" for path in holding()) and indexed() == 2
+    one.call("forget", thought=thought_id(RULE).hex())
+    assert holding() == [] and indexed() == 0
+    assert store.words.count() == len(texts) - 1
+    assert one.call("recall", query="queue 299")["hits"][0]["text"] == texts[300]
+
+
 def test_the_search_of_these_tests_sees_into_a_packed_table(tmp_path):
     database, batch = Database(tmp_path), Batch()
     for number in range(30):
@@ -37,13 +66,13 @@ def test_the_search_of_these_tests_sees_into_a_packed_table(tmp_path):
     database.write(batch)
     database.scrub()
     database.close()
-    (table,) = tmp_path.glob("*.sst")
-    assert b"zanzibarquux" not in table.read_bytes() and b"zanzibarquux" in readable(table)
+    (table,) = (path for path in tmp_path.glob("*.sst") if b"zanzibarquux" in readable(path))
+    assert b"zanzibarquux" not in table.read_bytes()
 
 
 def test_a_crash_after_the_tombstone_only_delays_the_scrub(machine):
-    from ck_node.daemon.node import Node
-    from ck_node.home import Home
+    from ck_node.assembly.node import Node
+    from ck_node.machine.home import Home
 
     a = machine()
     thought = a.remember(RULE)

@@ -10,9 +10,10 @@ import time
 
 import pytest
 
-from ck_node.agents import hook
-from ck_node.agents.wiring import refresh_launchers
+from ck_node.agents import fallback, hook
+from ck_node.agents.configs.launchers import refresh_launchers
 from clients.stand_in import StandIn, framed
+from patience.launchers import stretch_launchers
 
 PATIENCE_SECONDS = 20
 
@@ -31,7 +32,15 @@ def home(tmp_path):
         "import os\nos.mkdir(os.environ['CK_HOME'] + f'/started-{os.getsid(0) == os.getpid()}-{len(os.getcwd())}')"
     )
     refresh_launchers(home)
+    stretch_launchers(home)
     return home
+
+
+@pytest.fixture
+def giving_up(home):
+    """The wait for the daemon is as short as it really is."""
+    refresh_launchers(home)
+    stretch_launchers(home, names=["MIN_FALLBACK_SECONDS"])
 
 
 def payload(event="Stop", cwd="/src/shop", session="s1"):
@@ -60,20 +69,21 @@ def warnings(home):
 def test_forwards_stdin_and_prints_the_reply(tmp_path, folder, body):
     home = tmp_path / folder
     refresh_launchers(home)
+    stretch_launchers(home)
     with StandIn(home, lambda _: framed(body)) as daemon:
         assert call(home, b"\xff raw" * 50_000) == body
     assert daemon.calls == [(b"hook claude\n", b"\xff raw" * 50_000)]
     assert not (home / "logs").exists()
 
 
-def test_the_usual_path_imports_no_python_module(home):
+def test_the_usual_path_imports_no_python_module(alone, home):
     with StandIn(home, lambda _: framed(b"")):
         command = [sys.executable, "-I", "-S", "-X", "importtime"]
         bare, ours = (
             subprocess.run([*command, *rest], input="", env={"CK_HOME": home}, capture_output=True, text=True).stderr
             for rest in (["-c", "pass"], [hook.__file__, "claude"])
         )
-    assert set(ours.split()) & {"_socket", "json", "os", "socket"} - set(bare.split()) == {"_socket"}
+    assert {word for word in ours.split() if word.isidentifier()} - set(bare.split()) == {"_socket", "ck_node"}
 
 
 @pytest.mark.parametrize(
@@ -85,7 +95,7 @@ def test_nonsense_is_not_printed_and_loses_no_capture(home, nonsense):
     assert len(notes(home)) == 1 and "bad reply" in warnings(home)
 
 
-def test_a_frozen_daemon_gives_way_to_the_digest(home, monkeypatch):
+def test_a_frozen_daemon_gives_way_to_the_digest(home, giving_up, monkeypatch):
     monkeypatch.chdir(home)
     with socket.socket(socket.AF_UNIX) as frozen:
         frozen.bind("daemon.sock")
@@ -131,7 +141,7 @@ def test_garbage_on_stdin(home, garbage):
     assert notes(home) == [] and warnings(home).count("\n") == 1
 
 
-def test_stdin_that_never_closes(home):
+def test_stdin_that_never_closes(home, giving_up):
     reader, writer = os.pipe()
     os.write(writer, payload())
     assert call(home, stdin=reader) == b""
@@ -142,7 +152,7 @@ def test_stdin_that_never_closes(home):
 
 def test_the_log_is_bounded(home):
     (home / "logs").mkdir()
-    (home / "logs/hooks.log").write_bytes(b"x" * hook.MAX_LOG_BYTES)
+    (home / "logs/hooks.log").write_bytes(b"x" * fallback.MAX_LOG_BYTES)
     for _ in range(2):
         call(home, b"")
     assert warnings(home).count("\n") == 1 and len(warnings(home)) < 100
@@ -164,7 +174,7 @@ def test_a_repository_inside_a_project_gets_no_digest(home, tmp_path):
     assert call(home, payload("SessionStart", f"{outer}/clients/acme/src")) == b""
 
 
-def test_the_hook_command_loads_no_other_part_of_the_command_line(home):
+def test_the_hook_command_loads_no_other_part_of_the_command_line(alone, home):
     code = "import sys, ck_node.cli.main as m; m.main(); print(*sorted(n for n in sys.modules if n.startswith('ck_')))"
     with StandIn(home, lambda _: framed(b"")):
         command = [sys.executable, "-c", code, "hook", "claude"]

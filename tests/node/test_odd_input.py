@@ -6,9 +6,9 @@ import pytest
 
 from ck_crdt.entries import LAST_TIME, ME, Draft, Space
 from ck_crdt.thoughts import Mark, Reason, Replacement, Retraction, Setting, Statement, thought_id
-from ck_node import settings
-from ck_node.errors import CkError
-from ck_node.home import Home
+from ck_node.machine import settings
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home
 from ck_node.operations import table
 from federation.cluster import PROJECT, found_team
 from machines import until

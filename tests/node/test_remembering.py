@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
 from machines import COMMAND
 
 
@@ -173,7 +173,12 @@ def test_bad_input_names_its_cause_and_stores_nothing(node, operation, arguments
     assert node.export() == []
 
 
-def test_bytes_on_stdin_that_are_no_utf8_are_replaced(node):
+def test_windows_text_on_stdin_reads_as_a_clean_file_does(node):
     env = node.env | {"PYTHONIOENCODING": "utf-8:strict"}
     subprocess.run([*COMMAND, "remember", "-"], input=b"Caf\xe9 orders wait", cwd=node.project, env=env, check=True)
-    assert list(node.thoughts()) == ["Caf\ufffd orders wait"]
+    assert list(node.thoughts()) == ["Café orders wait"]
+
+
+def test_only_a_secret_is_reported_as_redacted_also_in_a_reason(node):
+    assert not node.call("remember", text="Logs are in /home/ben/logs")["redacted"]
+    assert node.call("remember", text="Tests use staging", why="the staging password is hunter2Zx9")["redacted"]

@@ -12,7 +12,7 @@ import pytest
 from ck_node.memory import forgetting
 from ck_node.upkeep import recovery
 from federation.cluster import found_team
-from machines import readable, until
+from machines import files_holding, until
 
 RULE = "Never deploy the zanzibarquux service on a Friday"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -21,9 +21,8 @@ SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 def stored(one, marker):
     """Whether any row or file holds it. Rows are read too, since the store's files are compressed."""
     one.call("gc")
-    rows = (value for family in ("entries", "hot", "cold", "tables") for _, value in one.store.database.scan(family))
-    files = (readable(path) for path in one.home.root.rglob("*") if path.is_file())
-    return any(marker.lower().encode() in data.lower() for data in (*rows, *files))
+    rows = (value for family in ("entries", "hot", "cold", "tables") for _, value in one.store._database.scan(family))
+    return any(marker.lower().encode() in row.lower() for row in rows) or bool(files_holding(one.home.root, marker))
 
 
 @pytest.mark.parametrize("everywhere", [False, True])
@@ -72,9 +71,9 @@ def test_a_device_that_was_away_does_not_erase_what_was_remembered_again(member,
     laptop.call("forget", thought=thought)
     laptop.remember(RULE)
 
-    shelf = laptop.store.shelf
-    for lane in sorted(shelf.lanes(), key=lambda lane: lane.order):
-        desktop.store.merge(list(shelf.entries(lane)), source=laptop.store.own)
+    entry_set = laptop.store.entry_set
+    for lane in sorted(entry_set.lanes(), key=lambda lane: lane.order):
+        desktop.store.merge(list(entry_set.entries(lane)), source=laptop.store.own)
     until(lambda: not list(desktop.store.table("unfollowed").items()))
     assert [one["audience"] for one in desktop.call("show")["thoughts"]] == ["acme"]
     assert len(desktop.call("why", thought=thought)["statements"]) == 1
@@ -90,8 +89,8 @@ def test_a_forget_follows_into_a_team_that_only_the_other_device_wrote_to(member
     desktop.node.federation.stop()
     desktop.call("share", team="acme", existing=True)
     laptop.call("forget", thought=thought)
-    shelf = laptop.store.shelf
-    tombstones = [entry for lane in shelf.lanes() if lane.tombstones for entry in shelf.entries(lane)]
+    entry_set = laptop.store.entry_set
+    tombstones = [entry for lane in entry_set.lanes() if lane.tombstones for entry in entry_set.entries(lane)]
     desktop.store.merge(tombstones, source=laptop.store.own)
     until(lambda: not desktop.texts())
 
@@ -145,7 +144,7 @@ def test_evidence_is_bounded_oldest_first_and_leaves_the_files_when_turned_off(m
     ana.configure(evidence=False)
     ana.call("gc")
     assert ana.call("status")["evidence"] == 0
-    assert not any(b"cormorant" in path.read_bytes() for path in ana.home.index.rglob("*") if path.is_file())
+    assert not files_holding(ana.home.index, "cormorant")
 
 
 def _codex(path, prompt, reply, command):

@@ -1,6 +1,6 @@
 import pytest
 
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
 
 
 def test_an_export_imports_back_whole_and_twice_is_once(node):

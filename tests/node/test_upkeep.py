@@ -11,11 +11,14 @@ import pytest
 
 from ck_node.cli.parsing import load_commands, parser_for
 from ck_node.cli.table import COMMANDS
-from ck_node.errors import CkError
+from ck_node.machine import system
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home
 from ck_node.store.database import Database, Table
 from machines import until
 
 
+@pytest.mark.slow
 def test_a_backup_taken_during_writes_restores_the_node_and_forgets_stay_forgotten(machine, tmp_path):
     a, file = machine(), tmp_path / "node.tar"
     secret = a.remember("The zanzibarquux merger closes in May")
@@ -55,6 +58,7 @@ def test_a_bad_backup_is_refused_and_changes_nothing(node, tmp_path):
     assert other.read_text() == "years of work"
 
 
+@pytest.mark.slow
 def test_damage_is_reported_never_read_as_less_and_repair_salvages_the_rest(machine):
     a = machine(download="off", encoder="/no/encoder")
     words = random.Random(1)
@@ -76,6 +80,7 @@ def test_damage_is_reported_never_read_as_less_and_repair_salvages_the_rest(mach
     assert len(a.thoughts()) > 350
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_loses_nothing_and_heals(machine):
     a = machine(init=False, download="off", encoder="/no/encoder")
     a.state.mkdir()
@@ -116,6 +121,7 @@ def test_after_a_failed_write_the_next_names_the_same_cause(tmp_path):
     database.close()
 
 
+@pytest.mark.slow
 def test_the_service_files_are_valid_and_their_command_takes_over(machine):
     a = machine()
     unit = a.json("service", "install", "--manager", "systemd", "--no-start")["file"]
@@ -132,6 +138,24 @@ def test_the_service_files_are_valid_and_their_command_takes_over(machine):
     assert first.call("status")["pid"] == served.pid
     served.terminate()
     assert served.wait(60) == 0
+
+
+@pytest.mark.slow
+def test_the_service_keeps_a_proxy_without_showing_its_password_and_fails_when_outdated(machine):
+    a = machine()
+    a.env |= {"https_proxy": "http://me:hunter2@127.0.0.1:9", "NO_PROXY": "intra", "HF_HUB_OFFLINE": "1"}
+    with open(a.json("service", "install", "--manager", "launchd", "--no-start")["file"], "rb") as file:
+        agent = plistlib.load(file)
+    given = agent["EnvironmentVariables"]
+    assert (given["NO_PROXY"], given["HF_HUB_OFFLINE"]) == ("intra", "1") and "hunter2" not in repr(agent)
+    show = "import os, ck_node.machine.variables as v; v.load_private(); print(os.environ['https_proxy'])"
+    assert b"me:hunter2@" in subprocess.check_output([agent["ProgramArguments"][0], "-c", show], env=given)
+
+    served = subprocess.Popen(agent["ProgramArguments"], env=given | {"HOME": str(a.user_home)})
+    until(lambda: f"process {served.pid}" in a.log())
+    with system.connect(Home(a.state)) as connection:
+        connection.sendall(b'call 999.0.0\n{"operation": "status"}\n')
+        assert served.wait(60) == 75
 
 
 def test_metrics_are_counts_without_text(machine):

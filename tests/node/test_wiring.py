@@ -1,6 +1,7 @@
 """Wiring keeps what is the user's, is the same twice as once, and can be undone."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -9,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ck_node.agents.wiring import AGENTS, files, inspect, jsontext, unwire, wire, write_instructions
-from ck_node.errors import CkError
+from ck_node.agents.adapters import AGENTS
+from ck_node.agents.configs import files, jsontext
+from ck_node.agents.wiring import inspect, unwire, wire, write_instructions
+from ck_node.machine.errors import CkError
 
 OWN_HOOKS = '{\n\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]},\n\t"név": 1.50\n}'
 OWN = {
@@ -19,6 +22,9 @@ OWN = {
     ".codex/hooks.json": OWN_HOOKS,
     ".codex/config.toml": 'model = "x"  # mine\n\n[mcp_servers.db]\ncommand = "db"\n\n# my theme\n[tui]\ntheme = "y"\n',
     ".config/opencode/opencode.jsonc": '// mine\n{\n  "share": "a//b", /* , } */\n  "theme": "z", // dark\n}\n',
+    ".copilot/mcp-config.json": '{\n  "mcpServers": {\n    "db": {"command": "db"}\n  }\n}\n',
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "say done"}]}}',
+    ".gemini/settings.json": '{\n  // mine\n  "ui": {"theme": "z"}\n}\n',
 }
 
 
@@ -53,7 +59,7 @@ def test_twice_is_once_and_unwire_restores_every_byte(home, place, own):
     before = tree(home)
     first = wire(AGENTS, *place)
     wired = tree(home)
-    assert len(first.changes) == 6 and any("approve" in note for note in first.notes)
+    assert len(first.changes) == 11 and any("approve" in note for note in first.notes)
     assert wire(AGENTS, *place).changes == [] and tree(home) == wired
     assert [check.name for check in inspect(*place) if not check.ok] == ["codex trust"]
     assert unwire(*place).agents == list(AGENTS)
@@ -94,6 +100,15 @@ def test_an_upgrade_rewrites_only_the_launchers(home, place, monkeypatch):
     assert tree(home) == wired and "/elsewhere/python" in (place[0] / "bin/ck-hook").read_text()
 
 
+def test_codex_passes_on_the_proxy_by_name_also_after_an_upgrade(home, place):
+    wire(["codex"], *place)
+    settings = home / ".codex/config.toml"
+    settings.write_text(re.sub(r"env_vars = .*", 'env_vars = ["MINE", "HF_HOME"]', settings.read_text()))
+    wire(["codex"], *place)
+    passed = tomllib.loads(settings.read_text())["mcp_servers"]["ck"]["env_vars"]
+    assert {"MINE", "HTTPS_PROXY", "https_proxy", "HF_ENDPOINT", "HF_HUB_OFFLINE"} < set(passed)
+
+
 def test_another_ck_home_takes_over_without_doubling(tmp_path, home, place):
     wire(AGENTS, *place)
     wire(AGENTS, tmp_path / "other", home, {})
@@ -110,6 +125,8 @@ def test_another_ck_home_takes_over_without_doubling(tmp_path, home, place):
         (".codex/config.toml", '[mcp_servers.ck]\ncommand = "seek"\n'),
         (".codex/hooks.json", '{"hooks": {"Stop": {}}}'),
         (".claude/settings.json", "[]"),
+        (".cursor/hooks.json", "[]"),
+        (".gemini/settings.json", '{"mcpServers": {"ck": {"command": "seek"}}}'),
         (".config/opencode/opencode.json", '{"a": 1'),
         (".config/opencode/plugins/ck-node.js", "// mine"),
     ],
@@ -157,10 +174,37 @@ def test_links_are_followed_but_not_into_tracked_files(tmp_path, home, place):
 
 def test_moved_settings_are_found_and_remembered(tmp_path, home, place):
     moved = {"CLAUDE_CONFIG_DIR": f"{home}/a", "CODEX_HOME": f"{home}/b", "XDG_CONFIG_HOME": f"{home}/c"}
+    moved |= {"GEMINI_CLI_HOME": f"{home}/d", "COPILOT_HOME": f"{home}/e"}
     wire(AGENTS, place[0], home, moved)
     assert {"a/.claude.json", "b/hooks.json", "c/opencode/opencode.json"} <= set(tree(home))
+    assert {"d/.gemini/settings.json", "e/hooks/ck-node.json"} <= set(tree(home))
     unwire(*place)
     assert tree(home) == {}
+
+
+def test_a_server_that_was_added_by_hand_stays(home, place):
+    own = '{"mcpServers": {"ck": {"command": "/opt/bin/ck-node", "args": ["-C", "${workspaceFolder}", "mcp"]}}}'
+    fill(home, {".cursor/mcp.json": own})
+    assert wire(None, *place).agents == ["cursor"] and all(check.ok for check in inspect(*place))
+    unwire(*place)
+    assert tree(home) == {".cursor": False, ".cursor/mcp.json": own.encode()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".claude/settings.json", '{"disableAllHooks": true}'),
+        (".codex/config.toml", "[features]\nhooks = false\n"),
+        (".copilot/settings.json", '{"disableAllHooks": true}'),
+        (".gemini/settings.json", '{"hooksConfig": {"enabled": false}}'),
+        (".gemini/settings.json", '{"hooksConfig": {"disabled": ["ck-node"]}}'),
+    ],
+)
+def test_doctor_sees_hooks_that_are_turned_off(home, place, name, text):
+    fill(home, {name: text})
+    wire(None, *place)
+    (failed,) = [check for check in inspect(*place) if not check.ok]
+    assert "turned off" in failed.detail and name in failed.detail
 
 
 def test_no_agent_and_an_unknown_one(place):
@@ -175,7 +219,7 @@ def test_instruction_files_are_invisible_to_git_and_removed(tmp_path, place, own
     fill(root, {"a.py": "", **own})
     git(root, "init")
     before, status = tree(root), git(root, "status", "--porcelain")
-    assert write_instructions(root, place[0]).agents == (["cursor"] if own else ["cursor", "codex"])
+    assert write_instructions(root, place[0]).agents == (["cursor"] if own else ["codex", "cursor"])
     assert "recall" in files.read(root / ".cursor/rules/ck-node.mdc")
     assert git(root, "status", "--porcelain") == status
     assert write_instructions(root, place[0]).changes == []

@@ -2,7 +2,22 @@ import shutil
 
 import pytest
 
+from federation.cluster import Member, found_team
+
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    """Two teammates, in this process, whose captures all wait for review. Each test keeps to thoughts of its own."""
+    root = tmp_path_factory.mktemp("team")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(root))
+        ana, ben = (Member(root / name, name, name, review=True) for name in ("ana", "ben"))
+        found_team(ana, ben)
+        yield ana, ben
+        ana.stop()
+        ben.stop()
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ import time
 import pytest
 
 from ck_crdt.thoughts import thought_id
-from ck_node import times
+from ck_node.machine import times
 from machines import until
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
-VIEWS = ("Search", "Timeline", "Topics", "Review", "Peers", "Usage")
+VIEWS = ("Search", "Timeline", "Topics", "Review", "Told", "Peers", "Usage")
 DECISION = "We decided to store invoices in Postgres."
 DIALOGUE = [f"The auditors called today. {DECISION}", "Understood."]
 HOSTILE = '<img src=x onerror="document.title=1"></a><script>document.title=1</script>'
@@ -42,6 +42,7 @@ def test_search_read_pin_correct_and_forget_by_keyboard_alone(node, visit):
 
     keys.press("/")
     keys.type("invoices postgres\n")
+    settle(page)  # or the hits may be those of a part of the query, and about to be replaced
     first = page.locator(".row").first
     expect(first).to_contain_text(re.compile(f"{DECISION}.*#1.*words 100%"))
     for key in ("ArrowDown", "Tab", "Enter"):
@@ -67,15 +68,43 @@ def test_search_read_pin_correct_and_forget_by_keyboard_alone(node, visit):
     assert not thoughts[DECISION]["current"] and thoughts["Invoices are stored in Marblebase."]["pinned"]
 
     keys.press("f")
+    expect(page.get_by_role("dialog")).to_be_visible()
     keys.press("Enter")  # the first button is Cancel
     expect(page.get_by_role("dialog")).to_have_count(0)
     assert "Invoices are stored in Marblebase." in node.thoughts()
-    for key in ("f", "Tab", "Enter"):
-        keys.press(key)
+    keys.press("f")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    keys.press("Tab")
+    keys.press("Enter")
     expect(page.get_by_role("status")).to_have_text("Forgotten.")
     assert not node.files_holding("Marblebase")
 
 
+def test_a_key_works_in_the_instant_that_a_dialog_closes(node, visit):
+    page = visit(node, f"&thought={node.remember('Logos are drawn in green.')}")
+    page.get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.evaluate("""() => {
+        document.querySelector("dialog").close();  // it leaves the page only with its `close` event, in a later task
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "?", bubbles: true }));
+    }""")
+    expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
+
+
+def test_a_click_is_not_lost_to_a_refresh_between_press_and_release(node, visit):
+    page = visit(node, f"&thought={node.remember('Logos are drawn in green.')}")
+    expect(page.locator(".graph, .history").first).to_be_visible()
+    page.get_by_role("button", name="Pin").hover()
+    page.mouse.down()
+    with page.expect_response("**/api/why") as why, page.expect_response("**/api/neighbours") as neighbours:
+        page.evaluate("() => dispatchEvent(new Event('changed'))")
+    why.value.finished(), neighbours.value.finished()
+    expect(page.locator("main [aria-busy]")).to_have_count(0)
+    page.mouse.up()
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+
+
+@pytest.mark.slow
 def test_hostile_text_stays_text_in_every_view_at_any_width(encoder_cached, node, visit):
     wide = f"{HOSTILE} \u202egnp.exe " + "W" * 3000
     node.load([{"text": text, "author": HOSTILE, "conversation": HOSTILE} for text in (wide, f"{HOSTILE} again")])
@@ -87,7 +116,7 @@ def test_hostile_text_stays_text_in_every_view_at_any_width(encoder_cached, node
     assert not page.evaluate(SPILLS)
     for name in VIEWS:
         open_view(page, name)
-        if name not in ("Peers", "Usage"):
+        if name not in ("Told", "Peers", "Usage"):
             expect(page.locator(".row").first).to_contain_text(HOSTILE)
         expect(page.locator("#panes :is(img, script, .error)")).to_have_count(0)
         assert not page.evaluate(SPILLS), name
@@ -100,6 +129,7 @@ def test_hostile_text_stays_text_in_every_view_at_any_width(encoder_cached, node
     assert brightness() > 200
 
 
+@pytest.mark.slow
 def test_the_timeline_slides_back_and_the_plots_add_up(node, visit):
     ago = [times.iso(time.time() - days * 86_400) for days in range(61)]
     node.load([{"text": f"Note {days}.", "at": ago[days]} for days in range(1, 61)])
@@ -141,13 +171,15 @@ def test_the_timeline_slides_back_and_the_plots_add_up(node, visit):
     expect(page.locator(".row > a").first).to_have_text("The note is withdrawn.")
 
 
+@pytest.mark.slow
 def test_a_team_reviews_settles_and_is_seen_from_a_node_with_no_checkout(node, machine, visit):
     relay = machine("relay", init=False, person="ops")
     node.call("team_create", name="billing")
     relay.call("join", token=node.call("invite", team="billing")["token"])
     node.call("share", team="billing")
     (node.project / ".ck-node.toml").write_text("review = true\n")
-    assert node.call("capture", files=[str(node.transcript(DIALOGUE, conversation="r"))])["thoughts"] == 1
+    dialogue = [f"The lawyers called today. {DECISION}", "Understood."]  # the daemon has forgotten DIALOGUE for good
+    assert node.call("capture", files=[str(node.transcript(dialogue, conversation="r"))])["thoughts"] == 1
     node.load([{"text": "Indent with tabs."}, {"text": "Indent with spaces."}])
     tabs, spaces = (thought_id(f"Indent with {what}.").hex() for what in ("tabs", "spaces"))
     node.call("link", source=tabs, target=spaces, relation="contradicts")
@@ -157,7 +189,7 @@ def test_a_team_reviews_settles_and_is_seen_from_a_node_with_no_checkout(node, m
     page.locator(".row", has_text="spaces").get_by_role("button", name="Keep this").click()
     expect(page.locator("nav .count")).to_have_text("1")
     page.get_by_role("button", name="Approve").click()
-    expect(page.get_by_text("Nothing awaits review.")).to_be_visible()
+    expect(page.get_by_text("Nothing awaits review")).to_be_visible()
 
     project = relay.connection(project=node.call("status")["project"])
     until(lambda: project.call("status")["thoughts"] == {"hot": 3, "cold": 0, "current": 2})
@@ -180,6 +212,7 @@ def test_without_the_token_the_page_is_locked(node, visit):
     expect(page.get_by_text("This page is locked")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_correction_stays_as_private_as_the_thought_and_a_claim_has_none(node, visit):
     kept = node.remember("The walrus contract ends in May.", audience="me")
     claim = node.call("claim_record", text="There is no lock file.", file="lock", expect="absent")["id"]
@@ -194,3 +227,72 @@ def test_a_correction_stays_as_private_as_the_thought_and_a_claim_has_none(node,
     page = visit(node, f"&thought={claim}")
     expect(page.get_by_role("button", name="Archive")).to_be_visible()
     expect(page.get_by_role("button", name="Correct")).to_have_count(0)
+
+
+def correct(page, text, because=""):
+    page.get_by_role("button", name="Correct").click()
+    page.get_by_role("textbox", name="Text").fill(text)
+    page.get_by_role("textbox", name="Because").fill(because)
+    page.get_by_role("button", name="Replace").click()
+    expect(page.locator(".statement")).to_have_text(text)
+
+
+@pytest.mark.slow
+def test_a_page_opened_before_share_sends_no_private_correction_to_the_team(node, visit):
+    page = visit(node, f"&thought={node.remember('The otter licence ends in May.')}")
+    expect(page.get_by_role("complementary")).to_contain_text("for me")
+    node.call("team_create", name="otters")
+    node.call("share", team="otters")
+    correct(page, "The otter licence ends in June.", "the vendor is being sold")
+    rows = [row for row in node.export() if row["type"] != "thought"]
+    rows += node.thoughts()["The otter licence ends in June."]["statements"]
+    assert [row["audience"] for row in rows] == ["me"] * 3
+
+
+@pytest.mark.parametrize("name", ["Keep private", "Keep this"])
+@pytest.mark.slow
+def test_a_double_click_acts_on_one_row(node, visit, name):
+    node.call("team_create", name=name)
+    node.call("share", team=name)
+    if name == "Keep private":
+        (node.project / ".ck-node.toml").write_text("review = true\n")
+        for said in (DECISION, "We decided to render charts with D3.", "We decided to deploy the API with Helm."):
+            node.call("capture", files=[str(node.transcript([said, "Understood."], conversation=said[14:19]))])
+    else:
+        for what in ("Indent", "Align", "Pad"):
+            sides = [f"{what} with tabs.", f"{what} with spaces."]
+            node.load([{"text": side} for side in sides])
+            source, target = (thought_id(side).hex() for side in sides)
+            node.call("link", source=source, target=target, relation="contradicts")
+    page = visit(node, "&view=review")
+    waiting = page.locator("nav .count")
+    expect(waiting).to_have_text("3")
+    button = page.get_by_role("button", name=name, exact=True).first
+    button.click()
+    expect(waiting).to_have_text("2")
+    # However slow the hand: the browser counts this as a second click, and the next row is under it by now.
+    settle(page)
+    button.hover()
+    with page.expect_response(re.compile("/api/(?!revision)")) as first:
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        page.evaluate("() => dispatchEvent(new Event('changed'))")
+    assert first.value.url.endswith("/inbox")
+    assert len(node.call("review")["queue"] + node.call("conflicts")["conflicts"]) == 2
+    settle(page)
+    button.click()
+    expect(waiting).to_have_text("1")
+
+
+@pytest.mark.slow
+def test_forget_takes_the_corrected_wordings_and_leaves_the_earlier_choice(node, visit):
+    choice = node.remember("Backups go to tape.")
+    page = visit(node, f"&thought={node.remember('Backups go to the Quokka vault.', replaces=[choice])}")
+    correct(page, "Backups go to the Wombat vault.")
+    correct(page, "Nightly backups go to the Wombat vault.")
+    page.get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Backups go to the Quokka vault.")
+    page.get_by_role("dialog").get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("status")).to_have_text("Forgotten.")
+    assert list(node.thoughts()) == ["Backups go to tape."]
+    assert not node.files_holding("Quokka") and not node.files_holding("Wombat")

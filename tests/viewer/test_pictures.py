@@ -1,15 +1,19 @@
 """What the page draws: neighbours, the timeline and the plots."""
 
+import json
 import time
 
 import numpy as np
 import pytest
 
 from ck_crdt.thoughts import thought_id
-from ck_node import times
-from ck_node.errors import CkError
+from ck_node.machine import times
+from ck_node.machine.errors import CkError
+from ck_node.machine.settings import Settings
 from ck_node.viewer.neighbourhood import MAX_NODES
 from ck_node.viewer.periods import MAX_PERIODS, by_period
+from ck_retrieval import topics
+from machines import HF_HOME
 
 DAY = 86_400
 
@@ -96,3 +100,42 @@ def test_wrong_clocks_do_not_stretch_a_plot():
     found = by_period(at, {"n": np.ones(4)}, now)
     assert found["days"] == 12 and len(found["periods"]) <= MAX_PERIODS
     assert (found["periods"][0]["n"], found["periods"][-1]["n"]) == (2, 2)
+
+
+@pytest.mark.parametrize("sample", [topics.MAX_SAMPLE, 12])
+def test_topics_keep_their_names_and_list_every_thought(encoder_cached, member, monkeypatch, sample):
+    monkeypatch.setenv("HF_HOME", HF_HOME)
+    monkeypatch.setattr(topics, "MAX_SAMPLE", sample)
+    ana = member("ana", encoder=Settings().encoder)
+    subjects = ("invoice tax rounding", "logo colour palette", "database index vacuum")
+    said = [f"The {subject} was checked in week {week}." for subject in subjects for week in range(12)]
+    (path := ana.clone / "notes.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in said))
+    ana.call("import", file=str(path))
+
+    def grouped():
+        found = {}
+        for name in (topic["name"] for topic in ana.call("topics")["topics"]):
+            found[name], after = [], 0
+            while after is not None:
+                page = ana.call("topic", name=name, limit=5, after=after)
+                found[name], after = found[name] + texts(page), page["next"]
+        return found
+
+    before = grouped()
+    assert len(before) > 2 and sorted(text for held in before.values() for text in held) == sorted(said)
+    central = next(iter(before.values()))[0]
+    ana.call("archive", thought=thought_id(central).hex())
+    assert list(grouped().items()) == [(name, [t for t in held if t != central]) for name, held in before.items()]
+    ana.call("undo", thought=thought_id(central).hex())
+    assert grouped() == before
+
+    for text in (text for text in said if "logo" in text):
+        ana.call("archive", thought=thought_id(text).hex())
+    assert "logo" not in str(grouped())
+
+
+def test_no_topic_keeps_the_name_of_what_was_forgotten(encoder_cached, node):
+    quokka, *_ = load(node, "Quokka wombat numbat.", "It is so.", "So it is.")
+    assert "quokka" in str([topic["name"] for topic in node.call("topics")["topics"]])
+    node.call("forget", thought=quokka)
+    assert "quokka" not in str(node.call("topics"))

@@ -5,13 +5,16 @@ import json
 import re
 import socket
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
 from ck_node.operations import table
-from ck_node.viewer import server
+from ck_node.viewer import app, listening
 
 
 class Served:
@@ -54,16 +57,15 @@ def test_memory_needs_the_token_the_host_and_the_origin(node, served):
 
 def test_only_listed_operations_run_and_bad_requests_are_named(node, served):
     table.load()
-    assert server.ALLOWED.issubset(table._OPERATIONS)
-    for name in table._OPERATIONS.keys() - server.ALLOWED:
+    assert app.ALLOWED.issubset(table.OPERATIONS)
+    for name in table.OPERATIONS.keys() - app.ALLOWED:
         assert served.call(name)[0] == 404
-    assert server.ALLOWED.isdisjoint(
-        {"import", "export", "capture", "backup", "invite", "share", "reset", "stop", "ui"}
-    )
+    assert app.ALLOWED.isdisjoint({"import", "export", "capture", "backup", "invite", "share", "reset", "stop", "ui"})
     for body in ("[]", "{", '{"project": 1}', '{"arguments": []}', "[" * 100_000, b"\xff"):
         assert served.call("status", body=body)[0] == 400
-    for length in (str(server.MAX_BODY_BYTES + 1), "-1", "9" * 5000):
-        assert served.ask("POST", "/api/status", Content_Length=length)[0] == 413
+    for length, status in ((str(app.MAX_BODY_BYTES + 1), 413), ("-1", 400), ("9" * 5000, 400)):
+        assert served.ask("POST", "/api/status", Content_Length=length)[0] == status
+    assert served.ask("POST", "/api/status", Transfer_Encoding="chunked")[0] == 413
     assert served.call("status", body='{"project": "example.com/none"}')[0] == 422
     assert served.call("recall", {"query": 3}) == (422, {"error": "recall: query must be str"})
     assert "Traceback" not in node.log()
@@ -108,6 +110,32 @@ def test_a_chosen_port_moves_the_page_and_ends_the_old_token(node, served):
         served.call("status")
     with pytest.raises(CkError, match="the port must be"):
         node.call("ui", port=70_000)
+
+
+def test_connections_are_few_and_silent_ones_end_while_a_slow_operation_goes_on(monkeypatch):
+    running, finished = threading.Event(), threading.Event()
+
+    def slow(*_):
+        running.set()
+        return {"finished": finished.wait(60)}
+
+    with closing(listening.Listening(0, slow)) as page, ExitStack() as sockets, ThreadPoolExecutor() as pool:
+
+        def ended(sent=b""):
+            silent = sockets.enter_context(socket.create_connection(("127.0.0.1", page.app.port), 30))
+            silent.sendall(sent)
+            return silent.recv(1) == b""
+
+        monkeypatch.setattr(listening, "IDLE_SECONDS", 0.5)
+        answer = pool.submit(Served(f"{page.origin}/#token={page.app.token}").call, "status")
+        assert running.wait(60)
+        unfinished = f"POST /api/status HTTP/1.1\r\nHost: localhost:{page.app.port}\r\nContent-Length: 9\r\n\r\n{{"
+        assert ended() and ended(unfinished.encode())
+        monkeypatch.setattr(listening, "IDLE_SECONDS", 600)
+        monkeypatch.setattr(listening, "MAX_CONNECTIONS", 1)
+        assert ended()
+        finished.set()
+        assert answer.result() == (200, {"finished": True})
 
 
 def test_an_agent_cannot_ask_for_the_token(node):

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ck_crdt.thoughts import derived_id
-from ck_node.errors import CkError
-from ck_node.rows import from_row
-from ck_node.store.database import Batch
-from ck_node.store.store import Store
+from ck_node.agents import lines
+from ck_node.agents.events import HookEvent
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import from_row
+from ck_node.store import Batch, Store
 
 KEPT_SECONDS = 90 * 86_400
 SWEEP_SECONDS = 86_400
@@ -27,8 +28,13 @@ class Window:
     start_lost: bool = False  # its start block came too late, so it had the cached digest
     successor: str = ""  # the conversation that took its place when the user cleared it
     shown: list[str] = field(default_factory=list)  # short ids of the thoughts that it was shown
+    compacted: list[str] = field(default_factory=list)  # those of them that a compaction has taken from it
     once: list[str] = field(default_factory=list)  # what has happened that must happen only once
     reads: dict[str, Any] = field(default_factory=dict)  # by a hash of the path, since the last compaction
+
+    @property
+    def held(self) -> set[str]:
+        return set(self.shown).difference(self.compacted)
 
     def first(self, what: str) -> bool:
         """True the first time that it is asked about `what`, and never again."""
@@ -38,6 +44,7 @@ class Window:
 
     def show(self, ids: list[str]) -> None:
         self.shown = list(dict.fromkeys([*self.shown, *ids]))
+        self.compacted = [short for short in self.compacted if short not in ids]
 
     def take_back(self, ids: list[str]) -> None:
         """It never saw these thoughts, so what happens once for each is still to come."""
@@ -72,6 +79,9 @@ class Windows:
         with suppress(CkError), self.edit(conversation, subagent) as window:  # a full disk must not fail a read
             window.show(ids)
 
+    def on_injected(self, event: HookEvent, block: str) -> None:
+        self.show(event.conversation, lines.ids_in(block), event.subagent)
+
     def sweep(self) -> None:
         now = self._store.clock()
         if now - self._swept >= SWEEP_SECONDS:
@@ -79,4 +89,4 @@ class Windows:
             for key, row in self._rows.items():
                 if now - row["used"] > KEPT_SECONDS:
                     self._rows.put(key, None, batch)
-            self._store.database.write(batch, sync=False)
+            self._store.commit(batch, sync=False)

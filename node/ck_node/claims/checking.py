@@ -9,20 +9,16 @@ from pathlib import Path
 
 from ck_crdt.thoughts import Statement, derived_id
 from ck_crdt.view import Signed
-from ck_node import settings
 from ck_node.claims import checkout, shell
 from ck_node.claims.proofs import Late, Proof, Status, prove
-from ck_node.errors import CkError
+from ck_node.machine import settings
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import from_row
+from ck_node.machine.worker import Worker
+from ck_node.memory.forgotten_text import Forgotten
 from ck_node.memory.presenting import Presenter
-from ck_node.memory.quoting import Forgotten
 from ck_node.projects import Project, Projects
-from ck_node.rows import from_row
-from ck_node.store.catalog import Flag
-from ck_node.store.database import Batch
-from ck_node.store.keys import project_key
-from ck_node.store.store import Store
-from ck_node.store.write import Write
-from ck_node.worker import Worker
+from ck_node.store import Batch, Flag, Store, Write, project_key
 
 MAX_CLAIMS = 1_000  # of one project: the latest are checked
 MAX_PATHS = 100  # that one claim depends on
@@ -67,16 +63,15 @@ class Claims:
         self._results = store.table("claim results")
         self._known: dict[tuple[str, ...], list[Claim]] = {}  # by project; replaced whole when a claim may have changed
         self._running = threading.Lock()  # one shell proof at a time
+        self._keeping = threading.Lock()
         self.allowances = shell.Allowances(store)
         self.worker = Worker("claims", self._work)
-        store.before_write.append(self._erase)
-        store.after_write.append(self._learn)
 
     def of(self, project: Project) -> list[Claim]:
         """The current claims that have a proof, oldest first. Of several proofs of one claim, the latest counts."""
         if project.ids not in (known := self._known):
             mine = Presenter(self._store, project.ids).numbers()
-            numbers = self._store.caches.catalog.numbers(mine, Flag.LIVE, kinds=["claim"])[-MAX_CLAIMS:]
+            numbers = self._store.catalog.numbers(mine, Flag.LIVE, kinds=["claim"])[-MAX_CLAIMS:]
             ids = dict.fromkeys(stored.record.id for stored in self._store.records.each(numbers))
             known[project.ids] = [claim for one in ids if (claim := self.get(project, one))]
         return known[project.ids]
@@ -109,13 +104,18 @@ class Claims:
         if last and last.stamp == stamp and not force:
             return last
         status, found = self._run(proof, root, deadline) if allowed else ("unallowed", "")
-        now = self._store.clock()
-        result = Result(
-            status, found, now, last.since if last and last.status == status else now, proof.fingerprint, stamp
-        )
-        if not self.worker.stopping.is_set():  # a proof that was cut off has no result
-            with suppress(CkError):  # a full disk only means that it runs again
-                self._results.put(checkout_key(project.id, root) + claim.id.hex(), vars(result), sync=False)
+        with self._keeping:
+            # A hook and the worker may run one proof at once. If that changed `since`, an agent would be told twice.
+            now, latest = self._store.clock(), self.result(project, claim)
+            if latest and latest != last and stamp != checkout.stamp(root, claim.paths, deadline is not None):
+                return latest
+            since = latest.since if latest and latest.status == status else now
+            result = Result(status, found, now, since, proof.fingerprint, stamp)
+            if not self.worker.stopping.is_set():  # a proof that was cut off has no result
+                # A full disk only means that it runs again. A hook waits for no writer, and runs no command.
+                with suppress(CkError), self._store.transaction() if deadline is None else nullcontext():
+                    if self.get(project, claim.id):  # else forgotten since
+                        self._results.put(checkout_key(project.id, root) + claim.id.hex(), vars(result), sync=False)
         return result
 
     def _run(self, proof: Proof, root: Path, deadline: float | None) -> tuple[Status, str]:
@@ -151,15 +151,15 @@ class Claims:
             for root in self._projects.roots(named) if claims else ():
                 project = self._projects.at(root)  # another repository may have taken the folder
                 for claim in claims if project.id == opted_in else ():
-                    if not self.worker.stopping.is_set():
+                    if not self.worker.stopping.is_set() and (not claim.proof.command or self.get(named, claim.id)):
                         self.check(project, claim)
 
-    def _learn(self, write: Write) -> None:
+    def after_write(self, write: Write) -> None:
         if "claim" in write.kinds:
             self._known = {}
             self.worker.wake()
 
-    def _erase(self, write: Write) -> None:
+    def erase(self, write: Write) -> None:
         """A command's output may repeat any thought."""
         gone = {erased.record.id.hex() for erased in write.erased}
         forgotten = Forgotten(erased.record.text for erased in write.erased)

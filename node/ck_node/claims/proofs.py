@@ -9,11 +9,12 @@ import time
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from ck_crdt.thoughts import derived_id
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
+from ck_node.machine.system import is_on_another_drive
 
 Status = Literal["passed", "broken", "unallowed", "error"]
 
@@ -99,10 +100,10 @@ class Proof:
 def inside(root: Path, path: str) -> Path:
     """A path of the project, with links resolved. Git's own folder holds credentials, and is no part of it."""
     try:
-        found = Path(os.path.realpath(root / path))
+        found = Path(path if is_on_another_drive(root, path) else os.path.realpath(root / path))
     except ValueError:
         found = root.parent
-    if not found.is_relative_to(root) or ".git" in PurePosixPath(str(found.relative_to(root)).lower()).parts:
+    if not found.is_relative_to(root) or ".git" in Path(str(found.relative_to(root)).lower()).parts:
         raise CkError(f"{path[:200]} lies outside the project's files; name a path inside {root}")
     return found
 

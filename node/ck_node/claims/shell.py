@@ -1,29 +1,23 @@
 """Shell proofs: which commands a person has allowed, and running one within limits."""
 
 import os
-import selectors
-import signal
 import subprocess
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from ck_crdt.thoughts import derived_id
 from ck_node.claims.proofs import Proof
-from ck_node.errors import CkError
-from ck_node.memory.stating import clean
-from ck_node.store.database import Batch
-from ck_node.store.store import Store
+from ck_node.machine import commands
+from ck_node.machine.errors import CkError
+from ck_node.memory.statements import clean
+from ck_node.store import Batch, Store
 
 MAX_OUTPUT_BYTES = 1_000_000
 SHOWN_CHARS = 200  # of the output's end
 POLL_SECONDS = 0.1
 # The daemon may have been started by an agent, whose keys are no business of a proof.
-PASSED_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "TZ")
-# Runs $1 beside a watcher of the daemon's pipe, which ends the whole group when that closes, as after `kill -9`.
-_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & ); exec /bin/sh -c "$1" 3<&-'
+PASSED_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TMPDIR", "TZ", *commands.SYSTEM_VARIABLES)
 
 
 class Allowances:
@@ -50,23 +44,10 @@ def run(proof: Proof, root: Path, seconds: float, stopping: threading.Event) -> 
     """Whether a command gives what is expected, and what it gave, redacted. Nothing that it started outlives it."""
     environ = {name: os.environ[name] for name in PASSED_VARIABLES if name in os.environ}
     try:
-        process = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHED, "sh", proof.command],
-            cwd=root,
-            env=environ,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        with commands.started(proof.command, root, environ) as process:
+            output, errors = _collect(process, seconds, stopping)
     except OSError as error:
         raise CkError(f"the command did not start ({error.strerror}); check the checkout") from error
-    with process:
-        try:
-            output, errors = _collect(process, seconds, stopping)
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
     if proof.expect and output:
         return output == proof.expect, _ending(output)
     said = "" if process.returncode == 0 else _ending(errors or output)
@@ -76,25 +57,22 @@ def run(proof: Proof, root: Path, seconds: float, stopping: threading.Event) -> 
 
 def _collect(process: "subprocess.Popen[bytes]", seconds: float, stopping: threading.Event) -> tuple[str, str]:
     assert process.stdout and process.stderr
-    streams: list[IO[bytes]] = [process.stdout, process.stderr]
-    read, deadline = {stream.fileno(): bytearray() for stream in streams}, time.monotonic() + seconds
-    with selectors.DefaultSelector() as selector:
-        for descriptor in read:
-            selector.register(descriptor, selectors.EVENT_READ)
-        while True:
-            ended = process.poll() is not None  # a child that it left may keep the pipes open
-            ready = selector.select(0 if ended else POLL_SECONDS if selector.get_map() else 0.002)
-            for key, _ in ready:
-                read[key.fd] += (data := os.read(key.fd, 1 << 16))
-                if not data:
-                    selector.unregister(key.fd)
-            if ended and not ready:
-                output, errors = (data.decode(errors="replace").strip() for data in read.values())
-                return output, errors
-            if sum(map(len, read.values())) > MAX_OUTPUT_BYTES:
-                raise CkError(f"it was ended after {MAX_OUTPUT_BYTES} bytes of output; make it quieter")
-            if time.monotonic() > deadline or stopping.is_set():
-                raise CkError(f"it was ended after {seconds:g} s; make it quicker, or raise proof_seconds")
+    read = {stream.fileno(): bytearray() for stream in (process.stdout, process.stderr)}
+    unfinished, deadline = list(read), time.monotonic() + seconds
+    while True:
+        ended = process.poll() is not None  # a child that it left may keep the pipes open
+        ready = commands.readable(unfinished, 0 if ended else POLL_SECONDS if unfinished else 0.002)
+        for descriptor in ready:
+            read[descriptor] += (data := os.read(descriptor, 1 << 16))
+            if not data:
+                unfinished.remove(descriptor)
+        if ended and not ready:
+            output, errors = (data.decode(errors="replace").replace("\r\n", "\n").strip() for data in read.values())
+            return output, errors
+        if sum(map(len, read.values())) > MAX_OUTPUT_BYTES:
+            raise CkError(f"it was ended after {MAX_OUTPUT_BYTES} bytes of output; make it quieter")
+        if time.monotonic() > deadline or stopping.is_set():
+            raise CkError(f"it was ended after {seconds:g} s; make it quicker, or raise proof_seconds")
 
 
 def _ending(output: str) -> str:

@@ -6,7 +6,10 @@ import sys
 def main() -> int:
     words = sys.argv[1:]
     if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):  # a hook fails open, whatever its arguments
-        from ck_node.agents import hook
+        if sys.platform == "win32":
+            from ck_node.agents import hook_win32 as hook
+        else:
+            from ck_node.agents import hook
 
         hook.main(" ".join(words[1:2]), hook.home_folder())
         return 0

@@ -7,10 +7,16 @@ import sys
 from typing import NoReturn
 
 from ck_node import __version__
+from ck_node.agents.adapters import agent_of_shell
 from ck_node.cli.table import COMMANDS, GROUPS, Command
 from ck_node.cli.terminal import Terminal, one_line
-from ck_node.client import Connection
-from ck_node.errors import CkError
+from ck_node.machine import system
+from ck_node.machine.client import Connection
+from ck_node.machine.errors import CkError
+
+# In an agent's shell these are the agent's, as they would be through MCP: its own words are judged like a capture, and
+# it can neither approve what waits for a person nor lift the guard that stopped it.
+AGENTS_OWN = ("remember", "claim record", "link", "guard", "review approve")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -72,7 +78,7 @@ def _run(words: list[str]) -> int:
         return 0
     command, rest = _choose(words)
     options = parser_for(command).parse_args(rest)
-    connection = Connection(options.folder)
+    connection = Connection(options.folder, agent=agent_of_shell() if command.name in AGENTS_OWN else "")
     if not connection.cwd.is_dir():
         raise CkError(f"{options.folder} is no folder; correct -C")
     status = command.run(Terminal(connection, options.json), options)
@@ -81,6 +87,7 @@ def _run(words: list[str]) -> int:
 
 
 def run(words: list[str]) -> int:
+    system.prepare_command()
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
     try:

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ck_node.client import Connection
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.client import Connection
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}

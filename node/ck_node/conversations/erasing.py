@@ -3,28 +3,26 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from ck_node import settings
 from ck_node.conversations.ledger import ERASED, KEY_CHARS, THOUGHT, Conversation, Ledger, Step
+from ck_node.delivery.told import Told
+from ck_node.machine import settings
+from ck_node.machine.rows import from_row
 from ck_node.memory.forgetting import Forgetter
-from ck_node.memory.quoting import Forgotten
+from ck_node.memory.forgotten_text import Forgotten
 from ck_node.projects import Project
-from ck_node.rows import from_row
-from ck_node.store.catalog import Flag
-from ck_node.store.store import Store
-from ck_node.store.write import Write
+from ck_node.store import Flag, Store, Write
 
 
 class Eraser:
-    def __init__(self, store: Store, ledger: Ledger, forgetter: Forgetter) -> None:
-        self._store, self._ledger, self._forgetter = store, ledger, forgetter
+    def __init__(self, store: Store, ledger: Ledger, forgetter: Forgetter, told: Told) -> None:
+        self._store, self._ledger, self._forgetter, self._told = store, ledger, forgetter, told
         self._doomed = store.table("doomed handoffs")  # by id, its project: they repeat something forgotten
-        store.before_write.append(self._erase)
-        store.scrubbers.append(self._forget_doomed)
 
     def wipe(self, conversation: Conversation, write: Write) -> None:
         """All that it recorded. Its place in the tree stays, and keeps a second reading from restoring the rest."""
         for key, _ in self._ledger.step_rows.items(conversation.key):
             self._ledger.step_rows.put(key, None, write.batch)
+        self._told.drop(conversation.project, conversation.id, write.batch)
         conversation.focus = conversation.summary = conversation.handoff = conversation.where = ""
         conversation.prompt, conversation.spans, conversation.unsaved = "", [], False
         conversation.erased, write.needs_scrub = max(write.now, conversation.updated), True
@@ -39,7 +37,7 @@ class Eraser:
                         conversation.prompt, conversation.spans, write.needs_scrub = "", [], True
                         self._ledger.put(conversation, write.batch)
 
-    def _erase(self, write: Write) -> None:
+    def erase(self, write: Write) -> None:
         records = [erased.record for erased in write.erased]
         if not records and not write.erased_passages:
             return
@@ -72,16 +70,16 @@ class Eraser:
 
     def _doom(self, write: Write, repeats: Callable[[str], bool], gone: set[str]) -> set[str]:
         """A write cannot sign tombstones of its own, so they are noted here and written by the scrub."""
-        numbers = self._store.caches.catalog.numbers(without=Flag.FOREIGN, kinds=["handoff"])
+        numbers = self._store.catalog.numbers(without=Flag.FOREIGN, kinds=["handoff"])
         doomed = set()
         for record in (stored.record for stored in self._store.records.each(numbers)):
             lines = [line.partition(": ")[2] for line in record.text.split("\n")]
             if record.id.hex() not in gone and any(map(repeats, [record.text, *lines])):
-                self._doomed.put(record.id.hex(), write.shelf.project_names[record.project], write.batch)
+                self._doomed.put(record.id.hex(), write.entry_set.project_names[record.project], write.batch)
                 doomed.add(record.id.hex())
         return doomed
 
-    def _forget_doomed(self) -> None:
+    def forget_doomed(self) -> None:
         for handoff, project in list(self._doomed.items()):
             self._forgetter.forget([project], [bytes.fromhex(handoff)])
             self._doomed.put(handoff, None)

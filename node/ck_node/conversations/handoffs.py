@@ -14,14 +14,13 @@ from ck_crdt.drafts import ending
 from ck_crdt.entries import LOCAL, ME, narrowest
 from ck_crdt.thoughts import Replacement, Statement, thought_id
 from ck_crdt.view import Thought
-from ck_node.conversations.accounts import Account, account
 from ck_node.conversations.ledger import Conversation, Ledger
+from ck_node.conversations.summaries import Summary, summarise
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.presenting import Presenter
-from ck_node.memory.stating import JUDGED_KINDS, Saying, Stater, cleaned
+from ck_node.memory.statements import JUDGED_KINDS, NewStatement, StatementWriter, cleaned
 from ck_node.projects import Project
-from ck_node.store.catalog import Flag
-from ck_node.store.store import Store
+from ck_node.store import Flag, Store
 
 MAX_FILES, MAX_COMMANDS, MAX_THOUGHTS = 15, 5, 12  # the latest of each sort
 KEPT_CURRENT = 20  # handoffs of a project; older ones are ended
@@ -32,7 +31,7 @@ HEADING, FOCUS, SUMMARY = "Handoff of conversation ", "Focus: ", "Summary: "
 _WHERE = re.compile(r"(.*?)(?:@([0-9a-f]+))?(\+dirty)?\Z", re.DOTALL)
 
 
-def compose(found: Account, audience: str) -> Statement | None:
+def compose(found: Summary, audience: str) -> Statement | None:
     """None if nothing happened that is worth handing on."""
     conversation = found.conversation
     parts = {
@@ -81,9 +80,14 @@ def _more(items: Sequence[str], shown: int) -> str:
 
 class Handoffs:
     def __init__(
-        self, store: Store, ledger: Ledger, stater: Stater, forgetter: Forgetter, person: Callable[[Path | None], str]
+        self,
+        store: Store,
+        ledger: Ledger,
+        statement_writer: StatementWriter,
+        forgetter: Forgetter,
+        person: Callable[[Path | None], str],
     ) -> None:
-        self._store, self._ledger, self._stater, self._forgetter = store, ledger, stater, forgetter
+        self._store, self._ledger, self._statement_writer, self._forgetter = store, ledger, statement_writer, forgetter
         self._person = person
 
     def current(self, project: Project) -> list[Thought]:
@@ -93,18 +97,18 @@ class Handoffs:
 
     def _held(self, project: Project, flags: int, without: int = 0) -> list[bytes]:
         mine = Presenter(self._store, project.ids).numbers()
-        numbers = self._store.caches.catalog.numbers(mine, flags, Flag.FOREIGN | without, ["handoff"])
+        numbers = self._store.catalog.numbers(mine, flags, Flag.FOREIGN | without, ["handoff"])
         return list(dict.fromkeys(stored.record.id for stored in self._store.records.each(numbers)))
 
     def draft(self, project: Project, conversation: Conversation) -> Statement | None:
-        found = account(self._store, self._ledger, project.ids, conversation)
+        found = summarise(self._store, self._ledger, project.ids, conversation)
         return compose(found, narrowest(project.audience, ME))
 
     def write(self, project: Project, conversation_id: str) -> str:
         """Replace the conversation's handoff, unless it would say the same. Returns its id; empty if it has none."""
         person = self._person(project.root)
         # The store's lock is held from reading to stating, or a forget in between would be undone.
-        with self._store.lock:
+        with self._store.transaction():
             conversation = self._ledger.get(project.id, conversation_id)
             if not conversation or conversation.relation == "subagent":
                 return ""
@@ -121,7 +125,7 @@ class Handoffs:
         last = older[0].standing[-1].body if older else None
         if not last or (last.text, last.details) != (said.text, said.details):
             said = replace(said, at=max(said.at, last.at + 0.001) if last else said.at)
-            self._stater.state(project, Saying(said, narrowest(project.audience, ME), replaces=older))
+            self._statement_writer.state(project, NewStatement(said, narrowest(project.audience, ME), replaces=older))
 
     def _bound(self, project: Project) -> None:
         for old in self.current(project)[KEPT_CURRENT:]:

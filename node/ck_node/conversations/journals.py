@@ -7,14 +7,12 @@ import re
 from pathlib import Path
 
 from ck_node.agents.lines import SHORT_ID, contained
-from ck_node.conversations.accounts import Account, account
 from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger
-from ck_node.home import write_atomically
+from ck_node.conversations.summaries import Summary, summarise
+from ck_node.machine.home import write_atomically
+from ck_node.machine.times import iso
 from ck_node.projects import Projects
-from ck_node.store.database import Batch
-from ck_node.store.keys import project_key
-from ck_node.store.store import Store
-from ck_node.times import iso
+from ck_node.store import Batch, Store, project_key
 
 MAX_STEPS = 1_000  # of one conversation; the oldest go, thoughts last
 MAX_CONVERSATIONS = 500  # of one project
@@ -24,7 +22,6 @@ class Journals:
     def __init__(self, store: Store, projects: Projects, ledger: Ledger) -> None:
         self._store, self._projects, self._ledger = store, projects, ledger
         self._surveyed = False
-        store.scrubbers.append(self.write)
 
     def folder(self, project: str) -> Path:
         return self._store.home.journals / f"{_plain(project.rpartition('/')[2])[:20]}-{project_key(project)}"
@@ -38,7 +35,7 @@ class Journals:
         if not self._surveyed:
             self._survey()
         for key, _ in list(self._ledger.outdated.items()):
-            with self._store.lock:
+            with self._store.transaction():
                 batch, conversation = Batch(), self._ledger.by_key(key)
                 path = conversation and self.path(conversation)
                 for other in self._store.home.journals.glob(f"*-{key[:12]}/*-{key[-12:]}.log*"):
@@ -47,14 +44,14 @@ class Journals:
                 if conversation and path:
                     self._trim(conversation)
                     ids = self._projects.named(conversation.project).ids
-                    text = _render(account(self._store, self._ledger, ids, conversation))
+                    text = _render(summarise(self._store, self._ledger, ids, conversation))
                     write_atomically(path, text.encode(errors="replace"), sync=False)
                 self._ledger.outdated.put(key, None, batch)
-                self._store.database.write(batch, sync=False)
+                self._store.commit(batch, sync=False)
 
     def _survey(self) -> None:
         """The store may have been lost or replaced, and no forget would reach a file that has no rows."""
-        with self._store.lock:
+        with self._store.transaction():
             keys = {self.path(conversation): conversation.key for conversation in self._ledger.every()}
             files, batch = set(self._store.home.journals.glob("*/*.log")), Batch()
             for orphan in files - keys.keys():
@@ -62,7 +59,7 @@ class Journals:
             for missing in keys.keys() - files:
                 self._ledger.outdated.put(keys[missing], True, batch)
             if batch.rows:
-                self._store.database.write(batch, sync=False)
+                self._store.commit(batch, sync=False)
             self._surveyed = True
 
     def _trim(self, conversation: Conversation) -> None:
@@ -72,7 +69,7 @@ class Journals:
         batch = Batch()
         for key, _ in rows[:-MAX_STEPS]:
             self._ledger.step_rows.put(key, None, batch)
-        self._store.database.write(batch, sync=False)
+        self._store.commit(batch, sync=False)
 
     def bound(self, conversations: list[Conversation]) -> None:
         """Drop the oldest of a project's conversations, given latest first. Their thoughts stay."""
@@ -85,7 +82,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w-]+", "_", name, flags=re.ASCII)[:40]
 
 
-def _render(found: Account) -> str:
+def _render(found: Summary) -> str:
     conversation = found.conversation
     first = found.steps[0].where if found.steps else conversation.where
     origin = f", {conversation.relation} of {conversation.parent}" * bool(conversation.parent)

@@ -6,12 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ck_crdt.thoughts import derived_id
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import from_row
 from ck_node.projects import Project
-from ck_node.rows import from_row
-from ck_node.store.database import Batch
-from ck_node.store.keys import project_key
-from ck_node.store.store import Store
+from ck_node.store import Batch, Store, project_key
 
 KEY_CHARS = 12 + 32
 THOUGHT = "thought"
@@ -106,12 +104,12 @@ class Ledger:
     @contextmanager
     def editing(self, project: str, conversation: str) -> Iterator[tuple[Conversation, Batch]]:
         """Opens the conversation if it is new. The batch is stored with it."""
-        with self._store.lock:
+        with self._store.transaction():
             found, batch = self.get(project, conversation) or Conversation(conversation, project), Batch()
             yield found, batch
             if batch.rows or found != self.get(project, conversation):
                 self.put(found, batch)
-                self._store.database.write(batch, sync=False)
+                self._store.commit(batch, sync=False)
 
     def put(self, conversation: Conversation, batch: Batch) -> None:
         self.rows.put(conversation.key, vars(conversation) | {"revision": secrets.token_hex(8)}, batch)

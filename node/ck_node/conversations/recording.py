@@ -7,21 +7,19 @@ from ck_crdt.entries import GLOBAL, LAST_TIME
 from ck_crdt.thoughts import Statement, derived_id
 from ck_extraction import sentences
 from ck_extraction.dialogue import Action, Compaction, Event, Header, Turn
-from ck_node import git, settings
 from ck_node.conversations import commands
-from ck_node.conversations.gauge import Gauge
+from ck_node.conversations.context_usage import ContextUsage
 from ck_node.conversations.ledger import THOUGHT, Conversation, Ledger, Step, step_key
+from ck_node.machine import git, settings
+from ck_node.machine.system import native_path
 from ck_node.memory import evidence
 from ck_node.memory.capturing import LIVE_SECONDS
 from ck_node.memory.forgetting import Forgetter
+from ck_node.memory.forgotten_text import words_of
 from ck_node.memory.presenting import where
-from ck_node.memory.quoting import words_of
-from ck_node.memory.stating import clean
+from ck_node.memory.statements import clean
 from ck_node.projects import Project
-from ck_node.store.keys import project_key
-from ck_node.store.store import Store
-from ck_node.store.write import Write
-from ck_node.system import native_path
+from ck_node.store import Store, Write, project_key
 
 FOCUS_CHARS = 160
 FOCUS_SENTENCES = 5  # of a prompt, among which its focus is sought
@@ -35,9 +33,8 @@ def place(here: git.Position) -> str:
 
 
 class Recorder:
-    def __init__(self, store: Store, ledger: Ledger, gauge: Gauge, forgetter: Forgetter) -> None:
-        self._store, self._ledger, self._gauge, self._forgetter = store, ledger, gauge, forgetter
-        store.before_write.append(self._note_statements)
+    def __init__(self, store: Store, ledger: Ledger, context_usage: ContextUsage, forgetter: Forgetter) -> None:
+        self._store, self._ledger, self._context_usage, self._forgetter = store, ledger, context_usage, forgetter
 
     def observe(self, project: Project, header: Header, events: Sequence[Event]) -> None:
         events = [event for event in events if 0 < event.at < LAST_TIME]
@@ -45,7 +42,7 @@ class Recorder:
             return
         live = project.root and self._store.clock() - events[-1].at < LIVE_SECONDS
         here = git.position(project.root) if project.root and live else git.Position(header.branch, header.commit[:12])
-        said_at, reading = place(here), self._gauge.reading(project.id, header.conversation)
+        said_at, reading = place(here), self._context_usage.reading(project.id, header.conversation)
         with self._ledger.editing(project.id, clean(header.conversation)) as (conversation, batch):
             conversation.agent, conversation.where = header.agent, said_at
             conversation.tokens, conversation.window = reading.tokens, reading.window
@@ -118,7 +115,7 @@ class Recorder:
                 conversation.spans = [span.hex() for span in spans]
                 return
 
-    def _note_statements(self, write: Write) -> None:
+    def note_statements(self, write: Write) -> None:
         opened: dict[str, Conversation] = {}
         for entry in () if write.source else write.change.added:
             said, project = entry.body, entry.space.project
@@ -137,5 +134,7 @@ def _relative(path: str, root: Path | None, cwd: str) -> str:
     """From the root of the checkout; for a transcript that was made elsewhere, from its own folder."""
     found = native_path(path) if "\0" not in path else None
     if root and found and found.is_relative_to(root):
-        return str(found.relative_to(root))
+        return found.relative_to(root).as_posix()
+    if cwd[1:2] == ":":
+        path, cwd = path.replace("\\", "/"), cwd.replace("\\", "/")
     return path.removeprefix(cwd.rstrip("/") + "/") if cwd else path

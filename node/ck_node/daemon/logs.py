@@ -5,7 +5,7 @@ import traceback
 from logging.handlers import RotatingFileHandler
 from typing import Any
 
-from ck_node.home import Home
+from ck_node.machine.home import Home
 
 MAX_LOG_BYTES = 1 << 20
 OLD_LOGS = 2

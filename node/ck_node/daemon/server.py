@@ -1,26 +1,31 @@
 """The socket. A request is a header line and a payload, on a connection of its own.
 
-`hook AGENT`, the agent's JSON, end of stream: answered by `ok N` and N bytes to print.
-`call VERSION`, one line of JSON: answered by lines of JSON, of which the last holds `result` or `error`.
+`call BUILD`, one line of JSON: answered by lines of JSON, of which the last holds `result` or `error`.
+`call BUILD`, `hook AGENT`, the agent's JSON, end of stream: answered by `ok N` and N bytes to print. A hook may leave
+the first line out. To a newer build the answer is `outdated`, and the daemon stops.
+
+A hook goes on to `agents/events.py`, and a call to `operations/table.py`.
 """
 
 import json
 import logging
 import os
-import socket
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from ck_node import __version__
-from ck_node.client import MAX_REQUEST_BYTES, version_key
-from ck_node.daemon.node import Node
-from ck_node.errors import CkError
+from ck_models import lazy
+from ck_node import BUILD, __version__
+from ck_node.agents.events import Reply
+from ck_node.assembly.node import Node
+from ck_node.machine import system
+from ck_node.machine.client import MAX_REQUEST_BYTES, version_key
+from ck_node.machine.errors import CkError
+from ck_node.machine.priority import urgent
+from ck_node.machine.system import Stream, native_path
 from ck_node.operations.table import Call, perform
-from ck_node.priority import urgent
-from ck_node.system import native_path
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +38,7 @@ UNREAD_SECONDS = 3600  # for a reply to be read: an export may be piped into a p
 
 
 class Server:
-    def __init__(self, node: Node, listener: socket.socket) -> None:
+    def __init__(self, node: Node, listener: system.Listener) -> None:
         self._node, self._listener = node, listener
         self._changed = threading.Condition()
         self._waiting = self._serving = 0  # threads
@@ -44,7 +49,7 @@ class Server:
 
     def stop(self) -> None:
         """Stop taking requests, and give those under way a moment to finish."""
-        self._node.home.socket.unlink(missing_ok=True)
+        system.stop_listening(self._node.home)
         with self._changed:
             while self._serving and self._changed.wait(2):
                 pass
@@ -75,45 +80,49 @@ class Server:
                     return
                 self._waiting += 1
 
-    def _serve(self, connection: socket.socket) -> None:
+    def _serve(self, connection: Stream) -> None:
         try:
             with suppress(OSError), connection, connection.makefile("rb") as request:  # the client may go away
                 connection.settimeout(IDLE_SECONDS)
                 kind, _, argument = request.readline(200).decode(errors="replace").strip().partition(" ")
                 if kind == "hook":
-                    self._answer_hook(argument, request.read(MAX_HOOK_BYTES), connection)
+                    self._answer_hook(argument, request, connection)
                 elif kind == "call":
                     self._call(argument, request, connection)
                     self._node.recaller.settle()
         except Exception:
             log.exception("a connection failed")
 
-    def _answer_hook(self, agent: str, payload: bytes, connection: socket.socket) -> None:
-        reply = self._hook(agent, payload)
+    def _answer_hook(self, agent: str, request: BinaryIO, connection: Stream) -> None:
+        reply = self._hook(agent, request.read(MAX_HOOK_BYTES))
         try:
             connection.sendall(b"ok %d\n%s" % (len(reply), reply))
         except OSError:  # the hook's deadline has passed
-            self._node.hooks.lost(agent, payload, reply)
+            if reply.told:
+                self._node.hooks.lost(*reply.told)
 
-    def _hook(self, agent: str, payload: bytes) -> bytes:
+    def _hook(self, agent: str, payload: bytes) -> Reply:
         try:
-            with urgent():
-                return self._node.hook(agent, payload)
+            with urgent(), lazy.keeping():
+                return self._node.hooks.answer(agent, payload)
         except CkError as error:
             log.warning("a hook failed: %s", error)
         except Exception:
             log.exception("a hook failed")
-        return b""
+        return Reply()
 
-    def _call(self, version: str, request: BinaryIO, connection: socket.socket) -> None:
+    def _call(self, build: str, request: BinaryIO, connection: Stream) -> None:
         def send(message: dict[str, Any]) -> None:
             connection.sendall(json.dumps(message).encode() + b"\n")
 
         line = request.readline(MAX_REQUEST_BYTES + 1)
-        connection.settimeout(UNREAD_SECONDS)
-        if version_key(version) > version_key(__version__):  # a newer client replaces this daemon, never an older one
+        if version_key(build) > version_key(BUILD):  # a newer client replaces this daemon, never an older one
+            self._node.outdated = True
             self._node.stopping.set()
             return send({"outdated": __version__})
+        if line.startswith(b"hook "):
+            return self._answer_hook(line[5:200].decode(errors="replace").strip(), request, connection)
+        connection.settimeout(UNREAD_SECONDS)
         try:
             result = self._perform(line, send)
         except CkError as error:

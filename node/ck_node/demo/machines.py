@@ -1,6 +1,7 @@
 """The demo's two machines. Each is a folder with a home and a clone, and has a daemon of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ck_node.client import Connection
-from ck_node.errors import CkError
-from ck_node.home import Home
-from ck_node.rows import Json
+from ck_node.machine.client import Connection
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home, patiently
+from ck_node.machine.rows import Json
 
 PROJECT = "example.com/demo/shop"
 
@@ -30,7 +31,7 @@ class Machine:
     def start(self) -> None:
         """The command line starts the daemon, so that it gets this machine's environment."""
         command = [sys.executable, "-m", "ck_node.cli.main", "status"]
-        done = subprocess.run(command, cwd=self._clone, env=self._environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self._clone, env=self._environment, capture_output=True, encoding="utf-8")
         if done.returncode:
             raise CkError(f"the demo's machine {self.name} did not start: {done.stderr.removeprefix('ck-node: ')}")
         self.call("init")  # the operation alone, which wires no agent
@@ -52,7 +53,8 @@ class Machine:
 @contextmanager
 def two_machines(encoder: str) -> Iterator[tuple[Machine, Machine]]:
     """Running. Afterwards their daemons are stopped and their folder is gone, whatever happened."""
-    with tempfile.TemporaryDirectory(prefix="ck-node-demo-") as folder, ExitStack() as running:
+    with ExitStack() as running:
+        running.callback(patiently, shutil.rmtree, folder := tempfile.mkdtemp(prefix="ck-node-demo-"))
         first, second = Machine(Path(folder, "A"), encoder), Machine(Path(folder, "B"), encoder)
         for machine in (first, second):
             running.callback(machine.stop)

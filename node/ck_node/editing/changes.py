@@ -8,20 +8,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ck_crdt import drafts
-from ck_crdt.entries import LOCAL, ME, Draft, Space, narrowest
+from ck_crdt.entries import LOCAL, ME, Draft, Entry, Space, narrowest
 from ck_crdt.thoughts import Mark, Replacement, Statement, Tombstone, thought_id
 from ck_crdt.view import Thought
 from ck_extraction.importers import MAX_INPUT_BYTES
 from ck_extraction.mentions import mentions
+from ck_node.editing.open_edits import OpenEdit, Shown, fingerprint, own_reasons
 from ck_node.editing.page import BadLine, Item
-from ck_node.editing.sheets import Sheet, Shown, fingerprint, own_reasons
-from ck_node.memory.capturing import AWAITS_REVIEW
-from ck_node.memory.stating import KEPT, clean, cleaned, default_audience, reason_for
+from ck_node.memory.audiences import AWAITS_REVIEW, KEPT, default_audience
+from ck_node.memory.correcting import corrects, earlier_wordings, held_back
+from ck_node.memory.scopes import SAID_IN, SCOPE
+from ck_node.memory.statements import clean, cleaned, reason_for
 from ck_node.projects import Project
-from ck_node.store.store import Store
+from ck_node.store import Store
 
 MAX_REASONS = 64  # of one item
-_CARRIED = (KEPT, AWAITS_REVIEW, "risk", "verify", "instead")  # details that an edit keeps, from its widest audience
+_CARRIED = (
+    KEPT,
+    AWAITS_REVIEW,
+    "risk",
+    "verify",
+    "instead",
+    SCOPE,
+    SAID_IN,
+)  # details that an edit keeps, from its widest audience
 
 
 @dataclass(frozen=True)
@@ -32,31 +42,44 @@ class Change:
     kind: str
     was: str = ""  # the text that it replaces, the kind that it leaves, or why it is skipped
     drafts: list[Draft] = field(default_factory=list)
+    earlier: list[str] = field(default_factory=list)  # the corrected wordings that are forgotten with it
 
 
 class Differ:
     """`occasion` is who edits, when and where: the pattern of every statement that is made."""
 
-    def __init__(self, store: Store, project: Project, sheet: Sheet, occasion: Statement) -> None:
-        self._store, self._project, self._sheet, self._occasion = store, project, sheet, occasion
+    def __init__(self, store: Store, project: Project, open_edit: OpenEdit, occasion: Statement) -> None:
+        self._store, self._project, self._open_edit, self._occasion = store, project, open_edit, occasion
 
     def changes(self, items: Sequence[Item]) -> list[Change]:
         """Raises BadLine."""
         items = self._identified(items)
         found = [change for item in items if (change := self._edited(item) if item.tag else self._added(item))]
         tags, stated = {item.tag for item in items}, {change.thought.hex() for change in found}
-        removed = [s for tag, s in self._sheet.shown.items() if tag not in tags and s.thought not in stated]
-        return found + [change for shown in removed if not shown.gone and (change := self._removed(shown))]
+        removed = [s for tag, s in self._open_edit.shown.items() if tag not in tags and s.thought not in stated]
+        found += [change for shown in removed if not shown.gone and (change := self._removed(shown))]
+        return [self._with_wordings(change, stated) if change.action == "forget" else change for change in found]
+
+    def _with_wordings(self, change: Change, stated: set[str]) -> Change:
+        earlier = earlier_wordings(self._store, self._project.ids, self._thought(change.thought))
+        earlier = [one for one in earlier if one.id.hex() not in stated]
+        written = [draft for one in earlier for draft in self._forgetting(one)[0]]
+        return replace(change, earlier=[one.text for one in earlier], drafts=change.drafts + written)
+
+    def _forgetting(self, thought: Thought) -> tuple[list[Draft], list[Entry]]:
+        tombstone = Tombstone(thought.id, secrets.token_bytes(8), self._occasion.at)
+        entries = self._store.concerning(self._project.ids, thought.id)
+        return drafts.forgetting(tombstone, entries, self._store.own, self._store.circles)
 
     def _identified(self, items: Sequence[Item]) -> list[Item]:
         """An item that only lost its tag is still that item, and a text that is added twice is added once."""
         lines: dict[str, int] = {}
         for item in (item for item in items if item.tag):
-            if item.tag not in self._sheet.shown:
+            if item.tag not in self._open_edit.shown:
                 raise BadLine(item.line, f"no item had the id {item.tag}; restore the id, or remove it for a new item")
             if lines.setdefault(item.tag, item.line) != item.line:
                 raise BadLine(item.line, f"line {lines[item.tag]} has the id {item.tag} too; remove it from one")
-        unclaimed = {shown.text: tag for tag, shown in self._sheet.shown.items() if tag not in lines}
+        unclaimed = {shown.text: tag for tag, shown in self._open_edit.shown.items() if tag not in lines}
         seen, found = {fingerprint(item.text) for item in items if item.tag}, []
         for item in items:
             if item.tag or (mark := fingerprint(item.text)) not in seen:
@@ -97,7 +120,7 @@ class Differ:
         return Change("remember", thought_id(said.text), said.text, said.kind, drafts=written)
 
     def _edited(self, item: Item) -> Change | None:
-        shown = self._sheet.shown[item.tag]
+        shown = self._open_edit.shown[item.tag]
         reworded, moved = fingerprint(item.text) != shown.text, item.kind != shown.kind
         if not reworded and not moved and {fingerprint(*reason) for reason in item.reasons} == set(shown.reasons):
             return None
@@ -113,8 +136,16 @@ class Differ:
         said = self._statement(item, "" if reworded else old.text)
         widest = [s for s in seen if s.audiences - {LOCAL, ME}] or [s for s in seen if ME in s.audiences] or seen
         details = {name: value for s in widest for name, value in s.body.details.items() if name in _CARRIED}
+        if reworded:
+            details |= corrects(old) if thought_id(said.text) != old.id else {}
+            details |= held_back(old, self._project.audience) if {space.audience for space in spaces} == {ME} else {}
         named = {file for s in widest for file in s.body.files} - set(mentions(old.text)[0])
-        said = replace(said, details=details, files=tuple(dict.fromkeys([*said.files, *sorted(named)])))
+        said = replace(
+            said,
+            branch=old.lead.body.branch,
+            details=details,
+            files=tuple(dict.fromkeys([*said.files, *sorted(named)])),
+        )
         new = thought_id(said.text)
         written = list(self._explaining(item, shown, old, said, spaces))
         if new != old.id:
@@ -160,9 +191,7 @@ class Differ:
             return None
         if any(said.body.id.hex() not in shown.statements for said in old.statements):
             return Change("skip", old.id, old.text, shown.kind, "it was said again meanwhile, so it stays")
-        entries = self._store.concerning(self._project.ids, old.id)
-        tombstone = Tombstone(old.id, secrets.token_bytes(8), now)
-        written, beyond = drafts.forgetting(tombstone, entries, self._store.own, self._store.circles)
+        written, beyond = self._forgetting(old)
         if not any(entry in beyond for said in old.statements for entry in said.entries):
             return Change("forget", old.id, old.text, shown.kind, drafts=written)
         marks = drafts.marking(Mark(_new_id(), old.id, "archive", now), old)

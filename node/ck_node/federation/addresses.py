@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ck_node.errors import CkError
 from ck_node.federation.limits import MAX_ADDRESSES
+from ck_node.machine.errors import CkError
 
 DEFAULT_PORT = 7477
 EVERYWHERE = ("::", "0.0.0.0")

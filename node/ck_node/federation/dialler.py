@@ -14,15 +14,15 @@ from typing import Any
 import grpc
 
 from ck_crdt.entries import ME
-from ck_node.errors import CkError
 from ck_node.federation import greeting, limits, problems, tls
+from ck_node.federation.address_book import circles_by_peer
 from ck_node.federation.addresses import Address, parse
-from ck_node.federation.book import circles_by_peer
 from ck_node.federation.exchange import Exchange, whole_circle
 from ck_node.federation.link import Link, Route
 from ck_node.federation.links import Links
 from ck_node.federation.problems import Problem
 from ck_node.federation.tokens import Invite
+from ck_node.machine.errors import CkError
 from ck_node.proto import peers_pb2 as wire
 from ck_node.proto import peers_pb2_grpc
 
@@ -56,7 +56,7 @@ class Dialler:
 
     def __init__(self, links: Links, discovered: Callable[[bytes], Sequence[str]], wake: Callable[[], None]) -> None:
         self._links, self._discovered, self._wake = links, discovered, wake
-        self._store, self._book = links.intake.store, links.intake.book
+        self._store, self._address_book = links.intake.store, links.intake.address_book
         self.problems: dict[bytes, Problem] = {}
         self.static: dict[Address, bytes | str] = {}  # the node that answers at each, or what happened instead
         self._attempts: dict[bytes | Address, _Attempts] = {}
@@ -105,7 +105,9 @@ class Dialler:
 
     def _wanted(self) -> list[bytes]:
         linked = {sync.link.peer for sync in self._links}
-        circles = {peer: [c.audience for c in held] for peer, held in circles_by_peer(self._store, self._book).items()}
+        circles = {
+            peer: [c.audience for c in held] for peer, held in circles_by_peer(self._store, self._address_book).items()
+        }
         busy = {peer for peer in circles if peer in self._attempts and self._attempts[peer].task} - linked
         held = Counter(audience for peer in linked | busy for audience in circles.get(peer, ()))
         waiting = [p for p in circles.keys() - linked if self._attempts.setdefault(p, _Attempts()).ready]
@@ -139,19 +141,19 @@ class Dialler:
             return
         known, self.static[address] = self.static.get(address), found
         if Exchange(self._store, found).refusal() is None:
-            self._book.note(found, [str(address)], "static")
+            self._address_book.note(found, [str(address)], "static")
             if known != found:
                 self.hurry(found)
                 self._attempt(found, self._dial)
 
     async def _dial(self, peer: bytes) -> None:
         """Ends when the link does."""
-        self._book.note(peer, self._discovered(peer), "zeroconf")
-        known = self._book.addresses(peer)
+        self._address_book.note(peer, self._discovered(peer), "zeroconf")
+        known = self._address_book.addresses(peer)
         if self._links.to(peer):
             return
         if not known:
-            self.problems[peer] = problems.NOT_FOUND
+            self.problems[peer] = problems.not_found()
             return
         try:
             address, answerer = await tls.find(peer, [address for text in known if (address := parse(text))])
@@ -185,7 +187,7 @@ class Dialler:
             if not greeting.agreed(answer.hello):
                 return wire.Refusal(reason="protocol")
             self.problems.pop(peer, None)
-            self._book.note(peer, [route.address], route.found_by)
+            self._address_book.note(peer, [route.address], route.found_by)
             await self._links.serve(link := Link(peer, answer.hello, stream, route))
             return link.refusal
 
@@ -198,12 +200,12 @@ class Dialler:
             advice = (
                 "check that it runs and its port is open, or invite from this side; an expired invite closes the port"
             )
-            raise CkError(f"cannot reach the inviter ({error}); {advice}") from None
+            raise CkError(f"cannot reach the inviter ({error}); {problems.advised(str(error), advice)}") from None
         with suppress(grpc.RpcError):
             async with tls.channel(self._store.identity, answerer) as channel:
                 reply: wire.JoinReply = await _stub(channel).Join(request, timeout=JOIN_SECONDS)
             if not reply.refusal:
-                self._book.note(invite.inviter, [str(address), *invite.addresses], "invite")
+                self._address_book.note(invite.inviter, [str(address), *invite.addresses], "invite")
             return reply
         raise CkError(
             f"the inviter at {address} broke off; see `ck-node status` there, and join again with this invite"

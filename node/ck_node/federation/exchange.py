@@ -1,6 +1,8 @@
 """What one peer may read and write. Every message passes through here, and is held against the circles as they are.
 
 Nothing here touches the network. All but `summary`, `check` and `pack` may wait for the store.
+
+What is taken in is merged like any write, and `delivery/briefing.py` tells this node's agents of it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,11 +13,10 @@ from ck_crdt.entries import CIRCLE, LOCAL, Entry, Lane, Space
 from ck_crdt.members import Removal
 from ck_crdt.reconcile import DIGITS, LISTED_IDS, Probe, Step, Tally
 from ck_crdt.thoughts import Statement
-from ck_node import codec
 from ck_node.federation import limits
 from ck_node.federation.limits import Violation
 from ck_node.proto import peers_pb2 as wire
-from ck_node.store.store import Store
+from ck_node.store import Store, codec
 
 _MATCHES_NOTHING = b"\0"
 
@@ -105,12 +106,12 @@ class Exchange:
 
     def summary(self) -> dict[Lane, Summary]:
         lanes = self._store.replica.shared_lanes(self.peer)[: limits.MAX_LANES]
-        roots = ((lane, self._store.shelf.ranges(lane).root) for lane in lanes)
+        roots = ((lane, self._store.entry_set.ranges(lane).root) for lane in lanes)
         return {lane: Summary(root.size, root.fingerprint) for lane, root in roots if root.size}
 
     def check(self) -> wire.Check:
         lanes = [wire.Check.Summary(lane=name_of(lane), **held._asdict()) for lane, held in self.summary().items()]
-        return wire.Check(lanes=lanes, clock=self._store.clock(), encoder=self._store.caches.encoding.fingerprint)
+        return wire.Check(lanes=lanes, clock=self._store.clock(), encoder=self._store.encoding.fingerprint)
 
     def read_check(self, check: wire.Check) -> dict[Lane, Summary]:
         if len(check.lanes) > limits.MAX_LANES:
@@ -119,7 +120,7 @@ class Exchange:
         return {lane_of(held.lane): Summary(held.size, held.fingerprint) for held in check.lanes}
 
     def opening(self, lane: Lane) -> Probe:
-        return self._store.shelf.ranges(lane).opening()
+        return self._store.entry_set.ranges(lane).opening()
 
     def answer(self, asked: wire.Probes) -> wire.Probes:
         lane = lane_of(asked.lane)
@@ -139,8 +140,8 @@ class Exchange:
             raise Violation("too many probes, or a malformed one")
         if not self.shares(lane):
             return Step()
-        with self._store.lock:
-            ranges = self._store.shelf.ranges(lane)
+        with self._store.transaction():
+            ranges = self._store.entry_set.ranges(lane)
             for index, probe in enumerate(probes):
                 # Answering a short list with all that it lacks could mean a whole lane, so the range is split first.
                 if not probe.fingerprint and ranges.tally(probe.prefix).size > limits.MAX_OFFERED_IDS:
@@ -151,7 +152,7 @@ class Exchange:
         if len(asked.ids) > limits.BATCH_ENTRIES:
             raise Violation("too many ids in one fetch")
         lane, ids = lane_of(asked.lane), list(asked.ids)
-        entries = self._store.shelf.fetch(lane, ids) if self.shares(lane) else []
+        entries = self._store.entry_set.fetch(lane, ids) if self.shares(lane) else []
         covered, size = len(ids), 0
         for index, entry in enumerate(entries):
             if (size := size + len(entry.signed)) > limits.BATCH_BYTES:
@@ -165,7 +166,7 @@ class Exchange:
         message = wire.Entries(lane=name_of(lane))
         if self.shares(lane):
             message.signed.extend(entry.signed for entry in entries)
-            encoder = self._store.caches.encoding.fingerprint
+            encoder = self._store.encoding.fingerprint
             if encoder == self.encoder and (vectors := self._store.vectors_of(entries)):
                 message.encoder = encoder
                 message.vectors.extend(
@@ -179,10 +180,10 @@ class Exchange:
         return (self.shares(lane) or self._may_introduce(lane)) and self.store(verified(message))
 
     def store(self, delivery: Delivery) -> bool:
-        with self._store.lock:  # so that no removal comes between the decision and the write
+        with self._store.transaction():  # so that no removal comes between the decision and the write
             if not (self.shares(delivery.lane) or self._introduces(delivery)):
                 return False
-            vectors = delivery.vectors if delivery.encoder == self._store.caches.encoding.fingerprint else {}
+            vectors = delivery.vectors if delivery.encoder == self._store.encoding.fingerprint else {}
             return not (delivery.entries and self._store.merge(delivery.entries, vectors, self.peer).refused)
 
     def _may_introduce(self, lane: Lane) -> bool:

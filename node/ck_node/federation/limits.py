@@ -1,8 +1,5 @@
 """Limits on all that a peer sends. docs/protocol.md states them. Those of an entry's envelope are in `codec`."""
 
-import asyncio
-import time
-
 PROTOCOLS = range(1, 2)  # the versions that this node speaks
 
 MAX_FRAME_BYTES = 4 << 20
@@ -27,18 +24,3 @@ ANSWER_SECONDS = 60
 
 class Violation(Exception):
     """A peer sent what no correct node sends. The link ends."""
-
-
-class Rate:
-    """Delays what comes too fast, after a burst of one second's worth. To reject would make two nodes disagree."""
-
-    def __init__(self, per_second: float) -> None:
-        self._per_second, self._paid_until = per_second, 0.0
-
-    def delay(self, amount: float, now: float) -> float:
-        self._paid_until = max(self._paid_until, now - 1) + amount / self._per_second
-        return max(0.0, self._paid_until - now)
-
-    async def spend(self, amount: float = 1) -> None:
-        if delay := self.delay(amount, time.monotonic()):
-            await asyncio.sleep(delay)

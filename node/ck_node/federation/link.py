@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ck_node.federation import limits
-from ck_node.federation.limits import Rate, Violation
+from ck_node.federation.limits import Violation
+from ck_node.federation.rate import Rate
 from ck_node.proto import peers_pb2 as wire
 
 log = logging.getLogger(__name__)

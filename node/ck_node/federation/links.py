@@ -1,4 +1,7 @@
-"""The links that are up, at most one to each running peer, and the gossip that passes over them."""
+"""The links that are up, at most one to each running peer, and the gossip that passes over them.
+
+On both sides, each push passes through `federation/exchange.py`.
+"""
 
 import asyncio
 import logging
@@ -12,13 +15,13 @@ import grpc
 
 from ck_crdt.entries import Entry
 from ck_crdt.gossip import next_partner, push_targets
-from ck_node.errors import CkError
 from ck_node.federation import limits
 from ck_node.federation.addresses import dialable
 from ck_node.federation.exchange import Exchange
 from ck_node.federation.limits import Violation
 from ck_node.federation.link import Closed, Link
 from ck_node.federation.sync import Intake, Sync
+from ck_node.machine.errors import CkError
 from ck_node.proto import peers_pb2 as wire
 
 log = logging.getLogger(__name__)
@@ -32,7 +35,7 @@ class Links:
     """It belongs to the network's event loop. `changed` is called when there may be someone new to dial."""
 
     def __init__(self, intake: Intake, changed: Callable[[bytes | None], None]) -> None:
-        self.intake, self._store, self._book, self._changed = intake, intake.store, intake.book, changed
+        self.intake, self._store, self._address_book, self._changed = intake, intake.store, intake.address_book, changed
         self.run = secrets.token_bytes(16)
         self.own_addresses: list[str] = []
         self._by_peer: dict[bytes, list[Sync]] = {}
@@ -79,7 +82,7 @@ class Links:
             other.copied = other.copied and len(self.to(sync.link.peer)) > 1
         if not self._by_peer[sync.link.peer]:
             del self._by_peer[sync.link.peer]
-            self._book.save()
+            self._address_book.save()
         self._changed(None)
 
     def _superfluous(self, old: Link, new: Link) -> Link:
@@ -115,9 +118,9 @@ class Links:
                 await self.intake.run(Exchange(self._store, peer).take, removals)
             circle = self._store.circles.get(removals.lane.audience)
             own = circle.members.get(self._store.own) if circle and circle.is_active(peer) else None
-            if own and not own.active and not own.revoked and removals.lane.audience not in self._book.parted:
-                self._book.parted = self._book.parted | {removals.lane.audience}
-                self._book.save()
+            if own and not own.active and not own.revoked and removals.lane.audience not in self._address_book.parted:
+                self._address_book.parted = self._address_book.parted | {removals.lane.audience}
+                self._address_book.save()
 
     async def _handle(self, sync: Sync, frame: wire.Frame) -> wire.Frame:
         if frame.HasField("removals"):
@@ -130,7 +133,7 @@ class Links:
         for listing in frame.directory.listings:
             if listing.node in common or listing.node == peer:
                 addresses = dialable(listing.addresses[: limits.MAX_ADDRESSES])
-                if self._book.note(listing.node, addresses, "gossip", first=listing.node == peer):
+                if self._address_book.note(listing.node, addresses, "gossip", first=listing.node == peer):
                     self._changed(listing.node)
                     for other in self if listing.node == peer else ():
                         self._send_directory(other, only=peer)
@@ -142,7 +145,9 @@ class Links:
         return {n for c in circles for n in c.members if c.is_active(n)} - {self._store.own, sync.link.peer}
 
     def _send_directory(self, sync: Sync, only: bytes | None = None) -> None:
-        known = {self._store.own: self.own_addresses} | {n: list(self._book.addresses(n)) for n in self._common(sync)}
+        known = {self._store.own: self.own_addresses} | {
+            n: list(self._address_book.addresses(n)) for n in self._common(sync)
+        }
         listings = [wire.Directory.Listing(node=n, addresses=a) for n, a in known.items() if a and only in (None, n)]
         if listings and not sync.link.congested:
             sync.link.send(wire.Frame(directory=wire.Directory(listings=listings[: limits.MAX_LISTINGS])))

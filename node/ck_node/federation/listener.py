@@ -2,21 +2,23 @@
 
 import errno
 import socket
+import sys
 from typing import Any
 from urllib.parse import unquote
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
 
-from ck_node.errors import CkError
 from ck_node.federation import greeting, limits, tls
+from ck_node.federation.address_book import FOUND_BY
 from ck_node.federation.addresses import Address
-from ck_node.federation.book import FOUND_BY
 from ck_node.federation.exchange import Exchange
-from ck_node.federation.limits import Rate, Violation
+from ck_node.federation.limits import Violation
 from ck_node.federation.link import Link, Route
 from ck_node.federation.links import Links
 from ck_node.federation.pairing import Pairing
+from ck_node.federation.rate import Rate
+from ck_node.machine.errors import CkError
 from ck_node.proto import peers_pb2 as wire
 from ck_node.proto import peers_pb2_grpc
 
@@ -81,7 +83,8 @@ def _free(address: Address, setting: str) -> Address:
     try:
         family, _, _, _, resolved = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
         with socket.socket(family) as trial:
-            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            if sys.platform != "win32":  # where it would allow a port that is in use
+                trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             trial.bind(resolved)
             return Address(*trial.getsockname()[:2])
     except (OSError, UnicodeError) as error:

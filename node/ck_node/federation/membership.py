@@ -9,9 +9,11 @@ from nacl.signing import SigningKey
 
 from ck_crdt.circle import Circle, Member
 from ck_crdt.entries import CIRCLE, LOCAL, ME, Body, Draft, Space
-from ck_crdt.members import Admission, Founding, Grant, Profile, Purge, Rank, team_id
+from ck_crdt.members import Admission, Demotion, Founding, Grant, Profile, Purge, Rank, team_id
+from ck_node import results
+from ck_node.federation.invitees import Invitees
 from ck_node.federation.limits import MAX_NAME_CHARACTERS
-from ck_node.store.store import Store
+from ck_node.store import Store
 
 NONCE_BYTES = 16
 LAST_VERSION = 2**64 - 1
@@ -30,7 +32,7 @@ class Card(NamedTuple):
         return cls(member.node, member.certificate, member.name, member.person)
 
 
-def describe(member: Member) -> dict[str, str]:
+def describe(member: Member) -> results.Device:
     """A member chooses its own names, and may choose long ones."""
     name, person = member.name[:MAX_NAME_CHARACTERS], member.person[:MAX_NAME_CHARACTERS]
     return {"id": member.node.hex(), "name": name, "person": person}
@@ -40,15 +42,16 @@ def draft(audience: str, body: Body) -> Draft:
     return Draft(Space(CIRCLE, audience), body)
 
 
-def admission(audience: str, card: Card, own: bool, nonce: bytes = b"") -> Draft:
+def admission(audience: str, card: Card, own: bool, nonce: bytes = b"", now: float = 0.0) -> Draft:
     name, person = card.name[:MAX_NAME_CHARACTERS], card.person[:MAX_NAME_CHARACTERS]
-    return draft(audience, Admission(card.node, card.certificate, name, person, own, nonce))
+    return draft(audience, Admission(card.node, card.certificate, name, person, own, nonce, now))
 
 
-def raising(circle: Circle, member: Member, rank: Rank) -> list[Draft]:
+def raising(member: Member, rank: Rank, now: float) -> list[Grant | Admission]:
     """A rank, and an admission by its granter, so that the device no longer depends on whoever first let it in."""
-    again = admission(circle.audience, Card.of(member), own=False, nonce=secrets.token_bytes(NONCE_BYTES))
-    return [draft(circle.audience, Grant(member.node, rank)), again]
+    name, person = member.name[:MAX_NAME_CHARACTERS], member.person[:MAX_NAME_CHARACTERS]
+    again = Admission(member.node, member.certificate, name, person, False, secrets.token_bytes(NONCE_BYTES), now)
+    return [Grant(member.node, rank, now), again]
 
 
 def devices(circle: Circle, node: bytes) -> list[Member]:
@@ -60,6 +63,7 @@ def devices(circle: Circle, node: bytes) -> list[Member]:
 class Membership:
     def __init__(self, store: Store, name: Callable[[], str], person: Callable[[], str]) -> None:
         self._store, self._own, self._name, self._person = store, store.own, name, person
+        self.invitees = Invitees(store)
 
     def card(self) -> Card:
         name, person = self._name()[:MAX_NAME_CHARACTERS], self._person()[:MAX_NAME_CHARACTERS]
@@ -99,17 +103,19 @@ class Membership:
         A device that left a team stays out of it, unless that team is `again`: one that I have just joined anew.
         """
         card = self.card()
-        with self._store.lock:
+        with self._store.transaction():
+            self.invitees.note_arrivals()
             me, drafts = self._store.circles[ME], list[Draft]()
             for team in self.teams():
                 drafts += self._follow_devices(team, team.audience == again)
             for circle in (*self.teams(), *[me] * bool(self.own_devices())):
                 drafts += self._profiles(circle, card)
-            if new := [entry for entry in self._store.seal(drafts) if not self._store.shelf.holds(entry)]:
+            if new := [entry for entry in self._store.seal(drafts) if not self._store.entry_set.holds(entry)]:
                 self._store.merge(new)
 
     def _follow_devices(self, team: Circle, again: bool) -> Iterable[Draft]:
         claimed = {body.node for body in self.bodies(team.audience) if isinstance(body, Admission) and body.own}
+        now = self._store.clock()
         for device in self.own_devices():
             there = team.members.get(device.node)
             if device.revoked:
@@ -119,9 +125,9 @@ class Membership:
                 continue
             elif there and not there.active:
                 if again:
-                    yield admission(team.audience, Card.of(device), True, secrets.token_bytes(NONCE_BYTES))
+                    yield admission(team.audience, Card.of(device), True, secrets.token_bytes(NONCE_BYTES), now)
             elif device.node not in claimed and not team.same_person(self._own, device.node):
-                yield admission(team.audience, Card.of(device), own=True)
+                yield admission(team.audience, Card.of(device), own=True, now=now)
 
     def _profiles(self, circle: Circle, card: Card) -> Iterable[Draft]:
         """Agree to be the device that my other devices claim I am, and keep my name up to date."""
@@ -142,7 +148,7 @@ class Membership:
 
     def leave(self, audience: str) -> list[Member]:
         """Take all my devices out of a team. Returns them."""
-        with self._store.lock:
+        with self._store.transaction():
             team = self._store.circles[audience]
             leaving = devices(team, self._own)
             others = [draft(audience, team.removal(m.node, departure=True)) for m in leaving if m.node != self._own]
@@ -152,6 +158,13 @@ class Membership:
             kept = replace(last, keeps=(*last.keeps, *(entry.id for entry in entries)))
             self._store.merge([*entries, *self._store.seal([draft(audience, kept)])])
         return leaving
+
+    def demoting(self, circle: Circle, owner: bytes) -> Draft:
+        theirs = {member.node for member in circle.members.values() if member.owner == owner}
+        entries = self._store.replica.circle_entries(circle.audience)
+        ends = tuple(entry.id for entry in entries if isinstance(entry.body, Grant) and entry.body.node in theirs)
+        keeps = tuple(entry for node in sorted(theirs) for entry in circle.standing.get(node, ()))
+        return draft(circle.audience, Demotion(ends, keeps))
 
     def purging(self, circle: Circle, node: bytes, since: float, lifted: bool = False) -> Draft:
         bodies = (entry.body for entry in self._store.replica.circle_entries(circle.audience))

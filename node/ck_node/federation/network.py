@@ -10,16 +10,16 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ck_crdt.entries import Entry
-from ck_node import settings
-from ck_node.errors import CkError
 from ck_node.federation import addresses, listener
+from ck_node.federation.address_book import AddressBook
 from ck_node.federation.addresses import Address
-from ck_node.federation.book import Book
 from ck_node.federation.dialler import Dialler
 from ck_node.federation.links import Links
 from ck_node.federation.pairing import Pairing
 from ck_node.federation.sync import Intake
-from ck_node.store.store import Store
+from ck_node.machine import settings
+from ck_node.machine.errors import CkError
+from ck_node.store import Store
 
 if TYPE_CHECKING:
     from ck_node.federation.discovery import Discovery
@@ -35,9 +35,9 @@ STOP_SECONDS = 2
 class Network:
     """`wanted` says whether the port should be open. Only `call`, `notice` and `stop` are for other threads."""
 
-    def __init__(self, store: Store, book: Book, pairing: Pairing, wanted: Callable[[], bool]) -> None:
-        self._store, self._book, self._pairing, self._wanted = store, book, pairing, wanted
-        self.links = Links(Intake(store, book), self._wake)
+    def __init__(self, store: Store, address_book: AddressBook, pairing: Pairing, wanted: Callable[[], bool]) -> None:
+        self._store, self._address_book, self._pairing, self._wanted = store, address_book, pairing, wanted
+        self.links = Links(Intake(store, address_book), self._wake)
         self.dialler = Dialler(self.links, self._discovered, self._wake)
         self.listening: Address | None = None
         self.problems: dict[str, str] = {}  # by the setting that they concern
@@ -78,7 +78,7 @@ class Network:
 
         with suppress(TimeoutError):
             self.call(stop(), STOP_SECONDS)
-        self._book.save()
+        self._address_book.save()
 
     def _discovered(self, node: bytes) -> list[str]:
         return self._discovery.addresses(node) if self._discovery else []
@@ -99,7 +99,7 @@ class Network:
                     self.links.check_one()
                 if now - saved >= SAVE_SECONDS:
                     saved = now
-                    self._book.save()
+                    self._address_book.save()
                 if self._wanted():
                     self.dialler.dial(self._static)
             except Exception:
@@ -136,16 +136,16 @@ class Network:
             await self._close()
         if self._server or not self._wanted():
             return
-        if asked.port == 0 and self._book.port:
+        if asked.port == 0 and self._address_book.port:
             with suppress(CkError):  # the port that was picked before is taken now, so another is picked
-                kept = asked._replace(port=self._book.port)
+                kept = asked._replace(port=self._address_book.port)
                 self._server, self.listening = await listener.listen(kept, self.links, self._pairing)
         if not self._server:
             self._server, self.listening = await listener.listen(asked, self.links, self._pairing)
         self._asked = asked
         if asked.port == 0 and self.listening:
-            self._book.port = self.listening.port
-            self._book.save()
+            self._address_book.port = self.listening.port
+            self._address_book.save()
 
     async def _advertise(self, given: settings.Settings) -> None:
         if not (own := self.listening):

@@ -10,14 +10,14 @@ import secrets
 from ck_crdt.circle import evaluate
 from ck_crdt.entries import CIRCLE, LOCAL, ME
 from ck_crdt.members import Admission
-from ck_node.errors import CkError
 from ck_node.federation.exchange import verified, whole_circle
 from ck_node.federation.limits import Violation
 from ck_node.federation.membership import NONCE_BYTES, Card, Membership, admission
 from ck_node.federation.tokens import SECRET_BYTES, Invite
-from ck_node.identity import node_of
+from ck_node.machine.errors import CkError
 from ck_node.proto import peers_pb2 as wire
-from ck_node.store.store import Store
+from ck_node.store import Store
+from ck_node.store.identity import node_of
 
 REMEMBERED_SECONDS = 30 * 86_400  # an expired invite is told from an unknown one for so long
 REVOKED_ADVICE = "a revoked key never comes back, so `export` what you need and start anew with an empty CK_HOME"
@@ -68,7 +68,7 @@ class Pairing:
         if not invite or request.team == (invite["audience"] == ME) or joiner == store.own:
             return wire.JoinReply(refusal="unknown")
         audience, own = invite["audience"], self._membership.card()
-        with store.lock:
+        with store.transaction():
             circle = store.circles[audience]
             used_by = {
                 b.node for b in self._membership.bodies(audience) if isinstance(b, Admission) and b.nonce == nonce
@@ -83,7 +83,7 @@ class Pairing:
                 if store.clock() > invite["expires"]:
                     return wire.JoinReply(refusal="expired")
                 drafts = self._membership.introduction(ME) if audience == ME else []
-                store.write([*drafts, admission(audience, card, audience == ME, nonce)])
+                store.write([*drafts, admission(audience, card, audience == ME, nonce, store.clock())])
             return wire.JoinReply(card=_sent(own), circle=whole_circle(store, audience))
 
     def request(self, invite: Invite) -> wire.JoinRequest:
@@ -106,9 +106,12 @@ class Pairing:
         if lane.space.project != CIRCLE or audience == LOCAL or invite.team == (audience == ME):
             raise CkError("the inviter answered for another circle than the invite names; do not trust it")
         if audience == ME:  # each device roots `me` in itself, so the joiner admits the inviter in turn
-            drafts = [*self._membership.introduction(ME), admission(ME, card, True, nonce_of(invite.secret))]
+            drafts = [
+                *self._membership.introduction(ME),
+                admission(ME, card, True, nonce_of(invite.secret), store.clock()),
+            ]
             entries += store.seal(drafts)
-        with store.lock:
+        with store.transaction():
             joined = evaluate(audience, own, store.replica.circle_entries(audience) + entries)
             if not (joined.is_active(own) and joined.is_active(invite.inviter)):
                 raise CkError(f"this node or the inviter is revoked in that circle; {REVOKED_ADVICE}")

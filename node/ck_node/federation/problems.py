@@ -1,5 +1,6 @@
 """Why a peer is not linked: at which stage it failed, and what to do."""
 
+import sys
 from typing import NamedTuple
 
 from ck_node.federation.pairing import REVOKED_ADVICE
@@ -33,6 +34,26 @@ REFUSALS = {
 }
 
 
+# macOS tells a process to which it denies the local network that there is no route, and drops its multicast. It may
+# deny a launchd job what it allows the same program in a terminal.
+NO_ROUTE_ON_MACOS = "no route, perhaps because macOS's Local Network privacy denies it"
+ALLOW_ON_MACOS = (
+    "allow Python under System Settings > Privacy & Security > Local Network; "
+    "if it is not listed, run `ck-node stop`, then any command in Terminal"
+)
+
+
+def not_found() -> Problem:
+    if sys.platform == "darwin":
+        cause = f"{NOT_FOUND.cause}, perhaps because macOS's Local Network privacy hides it"
+        return NOT_FOUND._replace(cause=cause, advice=f"{NOT_FOUND.advice}; or {ALLOW_ON_MACOS}")
+    return NOT_FOUND
+
+
+def advised(what_happened: str, usually: str) -> str:
+    return f"check that it is on this network, and {ALLOW_ON_MACOS}" if NO_ROUTE_ON_MACOS in what_happened else usually
+
+
 def unanswered(what_happened: str) -> Problem:
     advice = "start it (`ck-node service install` keeps it running), and let one side's port through its firewall"
-    return Problem("dialling", what_happened, advice)
+    return Problem("dialling", what_happened, advised(what_happened, advice))

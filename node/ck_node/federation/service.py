@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ck_node import settings
-from ck_node.errors import CkError
-from ck_node.federation.book import Book, circles_by_peer, restore_circles, save_circles
+from ck_node import results
+from ck_node.federation.address_book import AddressBook, circles_by_peer, restore_circles, save_circles
 from ck_node.federation.membership import Membership
 from ck_node.federation.pairing import Pairing, nonce_of
 from ck_node.federation.tokens import MAX_TOKEN_CHARACTERS, Invite, read_invite
-from ck_node.store.store import Store
-from ck_node.store.write import Write
-from ck_node.worker import Worker
+from ck_node.machine import settings
+from ck_node.machine.errors import CkError
+from ck_node.machine.worker import Worker
+from ck_node.store import Store, Write
 
 if TYPE_CHECKING:
     from ck_node.federation.network import Network
@@ -28,7 +28,7 @@ FIRST_JOIN_RETRY_SECONDS, LAST_JOIN_RETRY_SECONDS = 1, 30
 
 class Federation:
     def __init__(self, store: Store, name: Callable[[], str], person: Callable[[], str]) -> None:
-        self.store, self.book = store, Book(store.home)
+        self.store, self.address_book = store, AddressBook(store.home)
         self.membership = Membership(store, name, person)
         self.pairing = Pairing(store, self.membership)
         self.network: Network | None = None
@@ -38,7 +38,6 @@ class Federation:
         self._join_pause = FIRST_JOIN_RETRY_SECONDS
         self._upkeep = Worker("circles", self._keep_up)
         self._joiner = Worker("join", self._join_from_file)
-        store.after_write.append(self._notice)
 
     def start(self) -> None:
         try:
@@ -56,7 +55,7 @@ class Federation:
 
     def _wanted(self) -> bool:
         invited = self._held_open or self.pairing.open_until > self.store.clock()
-        return invited or bool(circles_by_peer(self.store, self.book))
+        return invited or bool(circles_by_peer(self.store, self.address_book))
 
     def running(self) -> "Network | None":
         """The network, unless federation is off."""
@@ -69,19 +68,27 @@ class Federation:
                 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # the daemon forks only to run git
                 from ck_node.federation.network import Network
 
-                self.network = Network(self.store, self.book, self.pairing, self._wanted)
+                self.network = Network(self.store, self.address_book, self.pairing, self._wanted)
             return self.network
 
-    def _notice(self, write: Write) -> None:
+    def peers(self) -> results.Peers:
+        found: results.Peers = {"peers": [], "listening": None, "addresses": [], "problems": []}
+        if network := self.running():
+            from ck_node.federation.report import report
+
+            found = network.call(report(network))
+        return found | {"problems": found["problems"] + [self.join_problem] * bool(self.join_problem)}
+
+    def after_write(self, write: Write) -> None:
         if write.change.circles:
             self._upkeep.wake()
         if self.network and write.change.added:
             self.network.notice(write.change.added, write.source, bool(write.change.circles))
 
     def _keep_up(self) -> None:
-        if rejoined := self.book.parted & {team.audience for team in self.membership.teams()}:
-            self.book.parted = self.book.parted - rejoined
-            self.book.save()
+        if rejoined := self.address_book.parted & {team.audience for team in self.membership.teams()}:
+            self.address_book.parted = self.address_book.parted - rejoined
+            self.address_book.save()
         self.running()
         if self.membership.teams() or self.membership.own_devices():
             self.membership.enrol()
@@ -120,15 +127,15 @@ class Federation:
         if not (file := settings.load(self.store.home).join_file):
             return None
         try:
-            with Path(file).expanduser().open(errors="replace") as opened:
+            with Path(file).expanduser().open(encoding="utf-8-sig", errors="replace") as opened:
                 invite = read_invite(opened.read(MAX_TOKEN_CHARACTERS))
-            if self.book.joined != (nonce := nonce_of(invite.secret).hex()):
+            if self.address_book.joined != (nonce := nonce_of(invite.secret).hex()):
                 self.join(invite)
-                self.book.joined = nonce
-                self.book.save()
+                self.address_book.joined = nonce
+                self.address_book.save()
                 log.info("joined with the invite in %s", file)
         except (CkError, OSError) as error:
-            if isinstance(error, OSError) and self.book.joined:  # the invite was removed once it had served
+            if isinstance(error, OSError) and self.address_book.joined:  # the invite was removed once it had served
                 return None
             problem = f"cannot join from {file}: {getattr(error, 'strerror', None) or error}"
             if problem != self.join_problem:

@@ -15,14 +15,14 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from ck_crdt.entries import CIRCLE, Entry, Lane
-from ck_node.errors import CkError
 from ck_node.federation import limits
-from ck_node.federation.book import Book
+from ck_node.federation.address_book import AddressBook
 from ck_node.federation.exchange import Exchange, Summary, circle_lane, name_of, probes_message, verified, whole_circle
 from ck_node.federation.limits import Violation
 from ck_node.federation.link import Closed, Link
+from ck_node.machine.errors import CkError
 from ck_node.proto import peers_pb2 as wire
-from ck_node.store.store import Store
+from ck_node.store import Store
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -37,8 +37,8 @@ MAX_PENDING_PROBES = 100_000
 class Intake:
     """What all links share: the threads that wait for the store, and one pull at a time for each lane."""
 
-    def __init__(self, store: Store, book: Book) -> None:
-        self.store, self.book = store, book
+    def __init__(self, store: Store, address_book: AddressBook) -> None:
+        self.store, self.address_book = store, address_book
         self._threads = ThreadPoolExecutor(4, "peers")
         self._pulling: WeakValueDictionary[Lane, asyncio.Lock] = WeakValueDictionary()
 
@@ -115,7 +115,7 @@ class Sync:
         self.theirs, self.we_are_copied = self.exchange.read_check(check), check.copied
         self._introduce()
         if not self._matters(differing := self.differing()):
-            self._intake.book.last_sync[self.link.peer] = self._intake.store.clock()
+            self._intake.address_book.last_sync[self.link.peer] = self._intake.store.clock()
         return differing
 
     def lanes(self) -> dict[Lane, bool]:

@@ -7,8 +7,10 @@ and membership decides the rest. So a stranger can be told why it is refused, an
 """
 
 import asyncio
+import errno
 import socket
 import ssl
+import sys
 from typing import Any, NamedTuple
 
 import grpc
@@ -19,7 +21,8 @@ from cryptography.hazmat.primitives.serialization import Encoding
 
 from ck_node.federation.addresses import Address
 from ck_node.federation.limits import MAX_FRAME_BYTES
-from ck_node.identity import Identity, node_of, tls_name
+from ck_node.federation.problems import NO_ROUTE_ON_MACOS
+from ck_node.store.identity import Identity, node_of, tls_name
 
 CONNECT_SECONDS = 5
 _PAIRING_KEY = ec.derive_private_key(int.from_bytes(b"ck-node pairing root"), ec.SECP256R1())
@@ -114,6 +117,8 @@ def _what_happened(error: Exception) -> str:
         return "nothing listens"
     if isinstance(error, ssl.SSLError | ConnectionResetError):
         return "something other than ck-node answers"
+    if sys.platform == "darwin" and isinstance(error, OSError) and error.errno == errno.EHOSTUNREACH:
+        return NO_ROUTE_ON_MACOS
     return "the name is unknown" if isinstance(error, ValueError | socket.gaierror) else "unreachable"
 
 

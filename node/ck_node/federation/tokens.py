@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from google.protobuf.message import DecodeError
 
-from ck_node.errors import CkError
 from ck_node.federation.addresses import dialable
+from ck_node.machine.errors import CkError
 from ck_node.proto import peers_pb2
 
 SECRET_BYTES = 16

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ck_models.encoder import Encoder, Vectors
+from ck_node import results
 from ck_node.llm.endpoint import Endpoint, tokens
 from ck_node.llm.wire import LlmError
-from ck_node.memory.stating import clean
-from ck_node.rows import Json
+from ck_node.memory.statements import clean
 
 HYDE_TOKENS = 200
 HYDE_SECONDS = 30  # plain recall is better than a long wait
@@ -28,20 +28,21 @@ ANSWER = (
 _CITATION = re.compile(r" ?(?<!\w)\[((?:[\s,;]*(?:id:? ?|#)?[0-9a-f]{4,64}\b)+|\d+)\s*\]| ?\[([0-9a-f]{8,64})\]", re.I)
 
 
-def imagine(endpoint: Endpoint, encoder: Encoder | None, query: str) -> tuple[Vectors | None, Json]:
+def imagine(endpoint: Endpoint, encoder: Encoder | None, query: str) -> tuple[Vectors | None, results.Imagined]:
     """The vector to search with, or None for plain recall, and what to tell the caller."""
     try:
         if not encoder:
             raise LlmError("there is no encoder; see `ck-node doctor`")
-        if not (text := endpoint.complete("hyde", IMAGINE, query, most_back=HYDE_TOKENS, seconds=HYDE_SECONDS)):
-            raise LlmError("the LLM's answer is empty; try another model")
+        text, cut = endpoint.complete("hyde", IMAGINE, query, most_back=HYDE_TOKENS, seconds=HYDE_SECONDS)
+        if not text:  # the start of a guess serves as well as the whole
+            raise LlmError(cut or "the LLM's answer is empty; try another model")
     except LlmError as error:
         return None, {"used": False, "problem": str(error)}
     mean = encoder.embed([query, text]).mean(axis=0)  # with the question in it, a wild guess does less harm
     return (mean / np.linalg.norm(mean)).astype(np.float32), {"used": True, "text": text}
 
 
-def answer(endpoint: Endpoint, question: str, hits: Sequence[Json]) -> Json:
+def answer(endpoint: Endpoint, question: str, hits: Sequence[results.Hit]) -> results.Cited:
     """`hits` are best first. As many are given as fit, and only those can be cited."""
     asked = f"\nQuestion: {clean(question)}"
     room, notes, given = endpoint.room(ANSWER) - tokens(f"Notes:\n{asked}"), [], []
@@ -52,8 +53,8 @@ def answer(endpoint: Endpoint, question: str, hits: Sequence[Json]) -> Json:
         given.append(hit)
     if not given:
         raise LlmError("the question leaves no room for a thought; shorten it, or raise llm_request_tokens")
-    text = endpoint.complete("ask", ANSWER, f"Notes:\n{''.join(notes)}{asked}")
-    cited: dict[str, Json] = {}
+    text, cut = endpoint.complete("ask", ANSWER, f"Notes:\n{''.join(notes)}{asked}")
+    cited: dict[str, results.Hit] = {}
     dropped: list[str] = []
 
     def check(citation: re.Match[str]) -> str:
@@ -68,10 +69,16 @@ def answer(endpoint: Endpoint, question: str, hits: Sequence[Json]) -> Json:
         return "".join(kept)
 
     checked = _CITATION.sub(check, text).strip()
-    return {"answer": checked, "cited": list(cited.values()), "dropped_citations": len(dropped), "given": given}
+    return {
+        "answer": checked,
+        "cut": cut or None,
+        "cited": list(cited.values()),
+        "dropped_citations": len(dropped),
+        "given": given,
+    }
 
 
-def _note(hit: Json) -> str:
+def _note(hit: results.Hit) -> str:
     """One line, so that a thought's text cannot pass for another note."""
     reasons = "".join(
         f" ({reason['relation'].replace('_', ' ')}: {reason['words']})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ck_extraction.wording import stems
-from ck_node.memory.stating import clean
+from ck_node.memory.statements import clean
 
 KINDS = ("decision", "hard_constraint", "soft_constraint", "dead_end", "fact", "assumption", "danger_zone")
 MAX_STATEMENTS = 8  # from one answer

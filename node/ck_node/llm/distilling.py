@@ -5,24 +5,23 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ck_crdt.entries import LOCAL, ME, narrowest
+from ck_crdt.entries import LOCAL, narrowest
 from ck_crdt.thoughts import Statement, derived_id, thought_id
 from ck_extraction.dialogue import Event, Header, Turn
 from ck_extraction.mentions import mentions
-from ck_node import settings
 from ck_node.llm import distillates
 from ck_node.llm.distillates import INSTRUCTIONS, SCHEMA, Distillate
-from ck_node.llm.endpoint import Endpoint, tokens
+from ck_node.llm.endpoint import OUT_OF_TOKENS, Answer, Endpoint, tokens
 from ck_node.llm.queue import Job, Queue
 from ck_node.llm.wire import LlmError, Unanswered
+from ck_node.machine import settings
+from ck_node.machine.worker import Worker
 from ck_node.memory import evidence
-from ck_node.memory.capturing import AWAITS_REVIEW
+from ck_node.memory.audiences import Audiences
 from ck_node.memory.forgetting import Forgetter
-from ck_node.memory.stating import Saying, Stater, default_audience, is_personal
+from ck_node.memory.statements import NewStatement, StatementWriter
 from ck_node.projects import Project, Projects
-from ck_node.store.records import EVIDENCE, Record
-from ck_node.store.store import Store
-from ck_node.worker import Worker
+from ck_node.store import EVIDENCE, Record, Store
 
 PURPOSE = "distil"
 DISTILLED_BY = "distilled_by"  # a statement's detail: the model that worded it
@@ -37,9 +36,21 @@ EARLIER_SECONDS = 1e-4
 
 class Distiller:
     def __init__(
-        self, store: Store, projects: Projects, stater: Stater, forgetter: Forgetter, endpoint: Endpoint
+        self,
+        store: Store,
+        projects: Projects,
+        statement_writer: StatementWriter,
+        forgetter: Forgetter,
+        audiences: Audiences,
+        endpoint: Endpoint,
     ) -> None:
-        self._store, self._projects, self._stater, self._forgetter = store, projects, stater, forgetter
+        self._audiences = audiences
+        self._store, self._projects, self._statement_writer, self._forgetter = (
+            store,
+            projects,
+            statement_writer,
+            forgetter,
+        )
         self._endpoint, self.queue = endpoint, Queue(store)
         self.problem = ""  # why the queue waits
         self._pause, self._not_before, self._failed_with = 0, 0.0, endpoint.settings
@@ -56,13 +67,13 @@ class Distiller:
     def observe(self, project: Project, header: Header, events: Sequence[Event]) -> None:
         """Queue the passages of these turns, each once. Capture never waits for the LLM."""
         times = {event.at for event in events if isinstance(event, Turn)}
-        known = self._store.shelf.projects
+        known = self._store.entry_set.projects
         if not (times and self.is_on and project.id in known and self.may_read(project.audience)):
             return
         records, reached = self._store.records, self.queue.reached(project.id, header.conversation)
         numbers = sorted(n for n in records.thread(known[project.id], header.conversation, True) if n > reached)
         review = settings.load(self._store.home, project.root).review
-        setting = project.id, header.conversation, header.agent, project.audience, review
+        setting = project.id, header.conversation, header.agent, project.audience, review, project.private
         if jobs := [Job(stored.number, *setting) for stored in records.each(numbers) if stored.record.at in times]:
             if left_out := self.queue.add(jobs):
                 self._count(left_out=left_out)
@@ -91,17 +102,19 @@ class Distiller:
             self._distil([job for job in jobs if job.setting == jobs[0].setting][:MAX_PASSAGES])
         except LlmError as error:
             self._pause = min(max(2 * self._pause, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
-            self.problem, self._not_before = str(error), time.monotonic() + self._pause
+            pause = max(self._pause, error.wait if isinstance(error, Unanswered) else 0)
+            self.problem, self._not_before = str(error), time.monotonic() + pause
             self._failed_with = self._endpoint.settings
-            return self._pause
+            return pause
         self.problem, self._pause = "", 0
         return 0
 
     def _passages(self, jobs: list[Job]) -> dict[Job, Record]:
-        """Those that are still there, and are no source of anything forgotten."""
+        """Those that are still there, were not undone, and are no source of anything forgotten."""
         found = self._store.records.many([job.passage for job in jobs])
         records = {job: found[job.passage].record for job in jobs if job.passage in found}
-        return {job: r for job, r in records.items() if r.kind == EVIDENCE and not self._forgetter.covers(r.spans)}
+        passages = {job: record for job, record in records.items() if record.kind == EVIDENCE and record.current}
+        return {job: r for job, r in passages.items() if not self._forgetter.covers(r.spans)}
 
     def _distil(self, jobs: list[Job]) -> None:
         project = self._projects.named(jobs[0].project)
@@ -112,17 +125,19 @@ class Distiller:
         jobs = self._fitting(passages)
         records = [passages[job] for job in jobs]
         try:
-            answer = self._ask("".join(distillates.line(record.by_user, record.text) for record in records))
+            answer, cut = self._ask("".join(distillates.line(record.by_user, record.text) for record in records))
+            if cut == OUT_OF_TOKENS:  # no fault of the passages, which wait and go in smaller requests
+                raise Unanswered(cut)
         except Unanswered:
             self.queue.settle(again=[replace(job, refusals=job.refusals + 1) for job in jobs])
             raise
-        if not (result := distillates.read(answer, [record.text for record in records])):
+        if cut or not (result := distillates.read(answer, [record.text for record in records])):
             again = [replace(job, bad_answers=job.bad_answers + 1) for job in jobs]
             given_up = [job for job in again if job.bad_answers >= MAX_BAD_ANSWERS or len(jobs) == 1]
             self._count(bad_answers=1, left_out=len(given_up))
             return self.queue.settle(again, given_up)
         found, rejected = result
-        with self._store.lock:  # no forget may come between the check and the write
+        with self._store.transaction():  # no forget may come between the check and the write
             if self.worker.stopping.is_set() or len(self._passages(jobs)) < len(jobs):
                 return None  # the answer may reword what was forgotten meanwhile, so the rest is asked anew
             stored = sum(self._keep(jobs[0], one, records) for one in found)
@@ -139,7 +154,7 @@ class Distiller:
             fitting.append(job)
         return fitting
 
-    def _ask(self, dialogue: str) -> str:
+    def _ask(self, dialogue: str) -> Answer:
         try:
             return self._endpoint.complete(PURPOSE, INSTRUCTIONS, dialogue, SCHEMA, share=SHARE_OF_DAY)
         except Unanswered as error:
@@ -151,12 +166,11 @@ class Distiller:
         project, sources = self._projects.named(job.project), [records[index] for index in found.sources]
         if any(self._forgetter.quotes_forgotten(project.ids, text) for text in (found.text, found.why) if text):
             return False
-        audience = narrowest(job.audience, default_audience(project, found.text))
-        if any(is_personal(source.text) for source in sources):  # "I prefer" may have become "The user prefers"
-            audience = narrowest(audience, ME)
-        details = {DISTILLED_BY: self._endpoint.settings.llm_model[:100] or "LLM"}
-        if (job.review or self._endpoint.settings.review) and audience not in (ME, LOCAL):
-            details[AWAITS_REVIEW], audience = audience, ME
+        then = replace(project, audience=narrowest(job.audience, project.audience), private=job.private)
+        # "I prefer" may have become "The user prefers", so the passages count as much as the statement.
+        texts = [found.text, found.why, *(source.text for source in sources)]
+        audience, details = self._audiences.route(then, texts, review=job.review)
+        details[DISTILLED_BY] = self._endpoint.settings.llm_model[:100] or "LLM"
         source, (files, symbols) = sources[0], mentions(found.text)
         statement = Statement(
             id=derived_id(PURPOSE, job.conversation, source.id, thought_id(found.text)),
@@ -176,6 +190,6 @@ class Distiller:
             symbols=tuple(symbols),
             details=details,
         )
-        outcome = self._stater.state(project, Saying(statement, audience, [("because", found.why)]))
+        outcome = self._statement_writer.state(project, NewStatement(statement, audience, [("because", found.why)]))
         evidence.connect(self._store, project.id, job.conversation, {outcome.id: list(source.spans)}, last=sys.maxsize)
         return True

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 
-from ck_node.store.store import Store
+from ck_node.store import Store
 
 KEPT_DAYS = 31
 

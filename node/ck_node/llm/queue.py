@@ -7,10 +7,8 @@ import threading
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from ck_node.rows import from_row
-from ck_node.store.database import Batch
-from ck_node.store.keys import project_key
-from ck_node.store.store import Store
+from ck_node.machine.rows import from_row
+from ck_node.store import Batch, Store, project_key
 
 MAX_WAITING = 5000  # passages; beyond that the oldest are left out
 
@@ -23,13 +21,14 @@ class Job:
     agent: str
     audience: str  # where the project's writes went when it was captured
     review: bool
+    private: bool = False  # as the project was, for the turn
     refusals: int = 0  # by an endpoint that was there
     bad_answers: int = 0
 
     @property
     def setting(self) -> tuple[object, ...]:
         """Jobs with the same one can share a request."""
-        return self.project, self.conversation, self.audience, self.review
+        return self.project, self.conversation, self.audience, self.review, self.private
 
 
 class Queue:
@@ -53,13 +52,13 @@ class Queue:
                 project_key(jobs[0].project, jobs[0].conversation), max(job.passage for job in jobs), batch
             )
             self._stage(jobs, left_out := waiting[:-MAX_WAITING], batch)
-            self._store.database.write(batch)
+            self._store.commit(batch)
             return len(left_out)
 
     def settle(self, again: Iterable[Job] = (), done: Iterable[Job] = ()) -> None:
         with self._lock:
             self._stage(again, [job.passage for job in done], batch := Batch())
-            self._store.database.write(batch)
+            self._store.commit(batch)
 
     def _stage(self, jobs: Iterable[Job], removed: Iterable[int], batch: Batch) -> None:
         for job in jobs:

@@ -10,8 +10,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ck_node.errors import CkError
-from ck_node.home import Home, write_atomically
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home, write_atomically
 
 HOST = "127.0.0.1"
 TOKEN_FILE = "mcp-token"

@@ -2,20 +2,22 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ck_node import settings
+from ck_node import results
+from ck_node.machine import settings
+from ck_node.machine.worker import Worker
 from ck_node.memory import evidence
 from ck_node.memory.corpus import StoreCorpus
 from ck_node.memory.recalling import Recaller
 from ck_node.projects import Project, Projects
-from ck_node.store.catalog import KIND_CODES, Flag
-from ck_node.store.store import Store
-from ck_node.worker import Worker
+from ck_node.store import KIND_CODES, Flag, Store
 from ck_retrieval.heat import AGELESS_KINDS, NEVER_COOLED_KINDS, decay, to_cool
-from ck_retrieval.topics import Topic, find_topics
+from ck_retrieval.topics import Grouping, Topic, find_topics
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ MOVED_AT_ONCE = 500  # thoughts; a larger batch would hold up other threads
 
 def cool(store: Store, budget: int) -> int:
     """Move thoughts to the cold tier. Only the hot set is weighed, and only what moves is read."""
-    catalog = store.caches.catalog
+    catalog = store.catalog
     hot = np.flatnonzero(catalog.mask(without=Flag.COLD))
     column = {name: catalog.columns[name][hot] for name in ("heat", "heat_at", "project", "kind", "flags")}
     live = column["flags"] & Flag.LIVE != 0  # a rule that was replaced is no longer a rule
@@ -46,11 +48,18 @@ def cool(store: Store, budget: int) -> int:
     return len(weighed)
 
 
+class Grouped(NamedTuple):
+    version: int  # the project's
+    grouping: Grouping
+    numbers: NDArray[np.intp]  # the hot thoughts
+    topics: list[Topic]  # one for each of the grouping's
+
+
 class Tick:
     def __init__(self, store: Store, projects: Projects, recaller: Recaller) -> None:
         self._store, self._projects, self._recaller = store, projects, recaller
-        self._topics: dict[str, tuple[int, list[Topic]]] = {}
-        self.chores: list[Callable[[], None]] = []  # more to do on every tick
+        self._topics: dict[str, Grouped] = {}
+        self.chores: Sequence[Callable[[], object]] = ()  # more to do on every tick
         self._due = time.monotonic() + self._period()
         self.worker = Worker("tick", self._work)
 
@@ -63,12 +72,12 @@ class Tick:
             self.run()
         return self._due - time.monotonic()
 
-    def run(self) -> dict[str, int]:
+    def run(self) -> results.Tidied:
         chosen = settings.load(self._store.home)
         self._store.heal()
         self._recaller.settle()
         self._projects.count_use()
-        done = {
+        done: results.Tidied = {
             "cooled": cool(self._store, chosen.hot_budget),
             "evidence_dropped": evidence.bound(self._store, chosen.evidence_limit if chosen.evidence else 0),
         }
@@ -85,13 +94,24 @@ class Tick:
 
     def known_topics(self, project: Project) -> list[Topic]:
         """As of the last tick, for callers that cannot wait."""
-        return self._topics.get(project.id, (0, []))[1]
+        known = self._topics.get(project.id)
+        return [topic for topic in known.topics if topic.members] if known else []
 
     def topics(self, project: Project) -> list[Topic]:
-        version, known = self._projects.version(project), self._topics.get(project.id)
-        if not known or known[0] != version:
+        return [topic for topic in self.grouped(project).topics if topic.members]
+
+    def grouped(self, project: Project) -> Grouped:
+        held = self._topics  # so that a grouping which a forget overtakes is dropped with the others
+        version, known = self._projects.version(project), held.get(project.id)
+        if not known or known.version != version:
             corpus = StoreCorpus(self._store, project.ids)
             mask = corpus.mask()
-            hot = mask & (self._store.caches.catalog.columns["flags"][: len(mask)] & Flag.COLD == 0)
-            known = self._topics[project.id] = version, find_topics(np.flatnonzero(hot).tolist(), corpus)
-        return known[1]
+            flags = self._store.catalog.columns["flags"][: len(mask)]
+            hot = np.flatnonzero(mask & (flags & (Flag.COLD | Flag.VECTOR) == Flag.VECTOR))
+            grouping = known.grouping if known and known.grouping.fits(hot) else find_topics(hot.tolist(), corpus)
+            known = held[project.id] = Grouped(version, grouping, hot, grouping.over(hot, corpus))
+        return known
+
+    def drop_topics(self) -> None:
+        """A name may hold a word of what was forgotten."""
+        self._topics = {}

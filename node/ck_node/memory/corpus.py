@@ -6,10 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ck_node.store.caches import scope
-from ck_node.store.catalog import KIND_CODES, Flag, Mask, file_bit, name_hash
-from ck_node.store.records import EVIDENCE, Record, Stored
-from ck_node.store.store import Store
+from ck_node.memory.bounds import Bounds
+from ck_node.store import EVIDENCE, KIND_CODES, Flag, Mask, Record, Store, Stored, file_bit, name_hash, scope
 from ck_retrieval.corpus import Item, Vectors
 from ck_retrieval.heat import HALF_LIFE_SECONDS
 from ck_retrieval.vectors import restore
@@ -34,11 +32,15 @@ NO_FILTERS = Filters()
 class StoreCorpus:
     def __init__(self, store: Store, projects: Sequence[str], filters: Filters = NO_FILTERS) -> None:
         self._store, self._ids, self._filters = store, projects, filters
-        self._projects = store.shelf.project_numbers(projects)
+        self._projects = store.entry_set.project_numbers(projects)
         self._now = store.clock()
         self._past = filters.past or filters.as_of is not None
         self._evidence = filters.evidence and not (filters.kinds or filters.file or filters.as_of is not None)
         self.stored: dict[int, Stored] = {}  # all that has been read
+
+    @cached_property
+    def _withheld(self) -> set[int]:
+        return {stored.number for stored in Bounds(self._store, self._ids).withheld()}
 
     def scopes(self) -> list[str]:
         """Words are searched in the narrowest facet that the filters name; `items` applies the rest."""
@@ -54,10 +56,11 @@ class StoreCorpus:
         return [scope(project, *facet) for project in self._projects for facet in facets]
 
     def mask(self) -> Mask:
-        filters, catalog = self._filters, self._store.caches.catalog
+        filters, catalog = self._filters, self._store.catalog
         flags = Flag.PRESENT if self._past else Flag.LIVE
         mask = catalog.mask(self._projects, flags, kinds=filters.kinds or None, evidence=self._evidence)
         columns = {name: column[: len(mask)] for name, column in catalog.columns.items()}
+        mask[[number for number in self._withheld if number < len(mask)]] = False
         if not filters.kinds:
             mask &= columns["kind"] != KIND_CODES["handoff"]
         for name, value in (("author", filters.author), ("branch", filters.branch)):
@@ -79,7 +82,11 @@ class StoreCorpus:
     def items(self, numbers: Sequence[int]) -> list[Item]:
         self._read(numbers)
         found = (self.stored.get(number) for number in numbers)
-        return [self._item(stored) for stored in found if stored and self._passes(stored.record)]
+        return [
+            self._item(stored)
+            for stored in found
+            if stored and stored.number not in self._withheld and self._passes(stored.record)
+        ]
 
     def _passes(self, record: Record) -> bool:
         filters = self._filters
@@ -123,11 +130,17 @@ class StoreCorpus:
 
     def vectors(self, numbers: Sequence[int]) -> Vectors:
         self._read(numbers)
-        encoding, found = self._store.caches.encoding, map(self.stored.get, numbers)
+        encoding, found = self._store.encoding, map(self.stored.get, numbers)
         rows = [
             stored.record.vector if stored and stored.record.encoder == encoding.number else b"" for stored in found
         ]
         return restore(rows, encoding.dimension) if encoding.dimension else np.zeros((len(rows), 1), np.float32)
+
+    def nearest(self, query: Vectors, count: int, from_cosine: float) -> list[int]:
+        """The nearest first, by exact cosine."""
+        numbers = self._store.vectors.search(query, 8 * count, self.mask()) if self._store.vectors else []
+        cosines = sorted(zip((self.vectors(numbers) @ query).tolist(), numbers, strict=True), reverse=True)
+        return [number for cosine, number in cosines[:count] if cosine >= from_cosine]
 
     def beside(self, item: Item) -> tuple[int | None, int | None]:
         return self._beside(self.stored[item.number])

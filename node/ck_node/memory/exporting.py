@@ -10,22 +10,26 @@ from typing import Any
 from ck_crdt.entries import LOCAL, ME
 from ck_crdt.thoughts import Act, Statement
 from ck_crdt.view import Signed, Thought
-from ck_node import times
-from ck_node.rows import Json
-from ck_node.store.store import Store
+from ck_node.machine import times
+from ck_node.machine.rows import Json
+from ck_node.memory.bounds import Bounds
+from ck_node.store import Store
 
 TEAM = "team"  # an export names no team: these go where the importing project's writes go
 
 
 def export(store: Store, projects: Sequence[str]) -> Iterator[Json]:
     """Thoughts by id, each followed by the reasons, replacements and marks that start from it."""
-    ids = heapq.merge(*((found for found, _ in store.shelf.matching(project, "")) for project in projects))
+    ids = heapq.merge(*((found for found, _ in store.entry_set.matching(project, "")) for project in projects))
+    bounds = Bounds(store, projects)
     for thought_hash, _ in itertools.groupby(ids):
         thought = store.thought(projects, thought_hash)
         if not thought.statements:
             continue
-        yield _thought_row(thought)
+        team = bounds.other_team(thought.lead)
+        yield _thought_row(thought) | ({"other_team": team} if team else {})
         acts: list[Signed[Act]] = [r for r in thought.reasons if r.body.source == thought.id]
+        acts += [act for act in thought.deferred if act.body.thought == thought.id]
         for act in sorted([*acts, *thought.replaced_by, *thought.marks], key=lambda act: (act.body.at, act.body.id)):
             yield {"type": act.entries[0].type} | _row(act)
 
@@ -41,6 +45,7 @@ def _thought_row(thought: Thought) -> Json:
         "archived": thought.marked("archive"),
         "pinned": thought.marked("pin"),
         "author": lead.author,
+        **({"accepted_proposal": True} if lead.is_accepted_proposal else {}),
         "at": times.iso(lead.at),
         "refs": list(dict.fromkeys(said.body.ref for said in statements if said.body.ref)),
         "statements": [_row(said) | _quotes(said, thought) for said in statements],
@@ -74,7 +79,9 @@ def markdown(rows: Iterable[Json], title: str) -> Iterator[str]:
     reasons: dict[str, list[Json]] = defaultdict(list)
     for row in rows:
         if row["type"] == "thought" and row["current"] and not row["archived"]:
-            kinds[row["kind"]].append({name: row[name] for name in ("id", "text", "author", "at")})
+            author = row["author"] + f"'s agent, accepted by {row['author']}" * ("accepted_proposal" in row)
+            author += f" from team {row['other_team']}" if "other_team" in row else ""
+            kinds[row["kind"]].append({name: row[name] for name in ("id", "text", "at")} | {"author": author})
         elif row["type"] == "reason" and row["words"] and row["relation"] in ("because", "instead_of"):
             reasons[row["source"]].append(row)
     yield f"# Memory of {title}"

@@ -7,15 +7,13 @@ from collections.abc import Iterable, Sequence
 
 from ck_crdt.drafts import forgetting
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Draft, Entry
-from ck_crdt.thoughts import Tombstone, derived_id, thought_id
+from ck_crdt.thoughts import Statement, Tombstone, derived_id, thought_id
+from ck_node.machine.worker import Worker
 from ck_node.memory import evidence
-from ck_node.memory.quoting import Forgotten
-from ck_node.memory.wordings import Wordings
+from ck_node.memory.forgotten_hashes import ForgottenHashes
+from ck_node.memory.forgotten_text import Forgotten
 from ck_node.projects import Projects
-from ck_node.store.records import EVIDENCE, SOURCE, Record
-from ck_node.store.store import Store
-from ck_node.store.write import Write
-from ck_node.worker import Worker
+from ck_node.store import EVIDENCE, SOURCE, Record, Store, Write
 
 FOLLOW_AFTER_SECONDS = 5  # for the rest of a sync to arrive
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
@@ -28,18 +26,17 @@ class Forgetter:
         self._store, self._projects = store, projects
         self._forgotten = store.table("forgotten")  # hashes only: thought ids with their projects, and source spans
         self.notices = store.table("forget notices")  # my thoughts that someone else forgot
-        self._wordings = Wordings(store, self._forgotten)
+        self.hashes = ForgottenHashes(store, self._forgotten)
         self._unfollowed = store.table("unfollowed")  # by the id of a tombstone of my other devices: what it names
+        self._withdrawn = store.table("withdrawn")  # by the id of my statement that an admin forgot: what it said
         self._follow_at = time.monotonic() + FOLLOW_AFTER_SECONDS
         self.worker = Worker("scrub", self._work)
-        store.before_write.append(self._erase)
-        store.after_write.append(self._notice)
 
     def forget(self, projects: Sequence[str], thoughts: Iterable[bytes]) -> list[Entry]:
         """Returns the entries that this node's tombstones cannot reach. `Store.scrub` then cleans the files."""
         drafts: list[Draft] = []
         beyond: list[Entry] = []
-        with self._store.lock:
+        with self._store.transaction():
             for thought in thoughts:
                 reaching, left = self._tombstones(thought, self._store.concerning(projects, thought))
                 drafts, beyond = drafts + reaching, beyond + left
@@ -62,7 +59,7 @@ class Forgetter:
 
     def sweep(self) -> None:
         """Drop the passages that a backup brought back."""
-        names, numbers = self._store.shelf.project_names, self._store.caches.catalog.numbers(kinds=[EVIDENCE])
+        names, numbers = self._store.entry_set.project_names, self._store.catalog.numbers(kinds=[EVIDENCE])
         self.forget_passages(
             [
                 stored.number
@@ -78,7 +75,7 @@ class Forgetter:
 
     def rewords_forgotten(self, projects: Sequence[str], text: str) -> bool:
         """Whether a text is a forgotten thought but for case, markup or punctuation."""
-        return self._wordings.is_one({*projects, GLOBAL}, text)
+        return self.hashes.is_one({*projects, GLOBAL}, text)
 
     def covers(self, spans: Iterable[bytes]) -> bool:
         """Whether any of these sentences was the source of something forgotten."""
@@ -86,12 +83,12 @@ class Forgetter:
 
     def quotes_forgotten(self, projects: Sequence[str], text: str, said_at: float = 0.0) -> bool:
         """Whether a text, or a sentence of it, is a forgotten thought, or if said before the forget, holds one."""
-        return self._wordings.holds_one({*projects, GLOBAL}, text, said_at) or any(
+        return self.hashes.holds_one({*projects, GLOBAL}, text, said_at) or any(
             self.is_forgotten(projects, thought_id(part)) or self.rewords_forgotten(projects, part)
             for part in {text, *_SENTENCE_END.split(text)}
         )
 
-    def _erase(self, write: Write) -> None:
+    def erase(self, write: Write) -> None:
         circles, own = {**self._store.circles, **write.change.circles}, self._store.own
         noted: dict[str, set[str]] = {}
         for entry in write.change.added:
@@ -99,7 +96,7 @@ class Forgetter:
                 continue
             project, thought = entry.space.project, entry.body.thought
             # A teammate's forget does not reach what I say, but my old export must not state their words as mine.
-            gone = not write.edit(write.shelf.assign(project, thought, write.batch))
+            gone = not write.edit(write.entry_set.assign(project, thought, write.batch))
             if gone or circles[entry.space.audience].reaches(entry.author, own):
                 noted.setdefault(thought.hex(), set(self._forgotten.get(thought.hex(), ()))).add(project)
             if write.source and entry.author in circles[ME].members:
@@ -113,9 +110,11 @@ class Forgetter:
                 by = circle.members[tombstone.author].person
                 notice = {"project": entry.space.project, "by": by, "team": circle.name, "at": write.now}
                 self.notices.put(entry.about[0].hex(), notice, write.batch)
+                if entry.author == own and isinstance(entry.body, Statement) and entry.about[0] == _named(tombstone):
+                    self._withdrawn.put(entry.body.id.hex(), [entry.space.project, entry.about[0].hex()], write.batch)
         if write.erased:
             records = [erased.record for erased in write.erased]
-            self._wordings.note(write)
+            self.hashes.note(write)
             for span in (span for record in records for span in record.spans):
                 self._forgotten.put(span.hex(), True, write.batch)
             sources = [link.number for record in records for link in record.links if link.relation == SOURCE]
@@ -124,7 +123,7 @@ class Forgetter:
     def _quoting(self, records: list[Record]) -> Iterable[int]:
         """The passages, of any project, that say what these thoughts said."""
         quotes = Forgotten(record.text for record in records).quoted_by
-        passages = self._store.records.each(self._store.caches.catalog.numbers(kinds=[EVIDENCE]))
+        passages = self._store.records.each(self._store.catalog.numbers(kinds=[EVIDENCE]))
         return (stored.number for stored in passages if quotes(stored.record.text))
 
     def _drop(self, write: Write, numbers: Iterable[int]) -> None:
@@ -139,7 +138,7 @@ class Forgetter:
         marked = self._forgotten.get(_passage_key(text))
         return bool(marked) or self.covers(spans) or self.quotes_forgotten(projects, text, said_at)
 
-    def _notice(self, write: Write) -> None:
+    def after_write(self, write: Write) -> None:
         mine = self._store.circles[ME].members if write.source else ()
         arrived = [entry for entry in write.change.added if entry.lane.tombstones and entry.author in mine]
         for entry in arrived:
@@ -150,14 +149,31 @@ class Forgetter:
             self.worker.wake()
 
     def _work(self) -> float | None:
+        self._erase_originals()
         self._store.scrub()
         for tombstone, (project, thought) in list(self._unfollowed.items()):
-            with self._store.lock:
+            with self._store.transaction():
                 if (wait := self._follow_at - time.monotonic()) > 0:
                     return wait
                 self._follow(project, bytes.fromhex(thought), bytes.fromhex(tombstone))
             self._unfollowed.put(tombstone, None, sync=False)
         return None
+
+    def _erase_originals(self) -> None:
+        """What I published is the team's, as if I had said it there. So an admin's forget takes my copy too.
+
+        A thought that I also said to myself alone stays: no teammate erases that.
+        """
+        withdrawn = dict(self._withdrawn.items())
+        for project, thought in {(project, bytes.fromhex(thought)) for project, thought in withdrawn.values()}:
+            with self._store.transaction():
+                held = self._store.concerning(self._projects.named(project).ids, thought)
+                mine = [entry for entry in held if entry.space.audience == ME]
+                said = {e.body.id.hex() for e in mine if isinstance(e.body, Statement) and e.about[0] == thought}
+                if said and said <= withdrawn.keys():
+                    self._store.write(self._tombstones(thought, mine)[0])
+        for statement in withdrawn:
+            self._withdrawn.put(statement, None, sync=False)
 
     def _follow(self, project: str, thought: bytes, tombstone: bytes, only_local: bool = False) -> None:
         """What I forgot on another device goes from the spaces that only this one wrote it to.
@@ -170,6 +186,10 @@ class Forgetter:
         left = [entry for entry in held if entry.author == self._store.own and entry.space not in remembered]
         if drafts := self._tombstones(thought, (e for e in left if e.space.audience == LOCAL or not only_local))[0]:
             self._store.write(drafts)
+
+
+def _named(entry: Entry) -> bytes:
+    return entry.body.thought if isinstance(entry.body, Tombstone) else b""
 
 
 def _conversation_key(conversation: str) -> str:

@@ -1,44 +1,48 @@
 """Storing what an importer read from a file: notes, or the rows of an export."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import MISSING, dataclass, fields, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from ck_crdt.entries import LOCAL, ME, Draft, Space, about, narrowest, well_formed
 from ck_crdt.thoughts import Act, Mark, Reason, Replacement, Statement, derived_id, thought_id
-from ck_extraction.importers import BadImport, Imported, Note
-from ck_node import times
-from ck_node.codec import MAX_ENTRY_BYTES
+from ck_extraction.importers import BadImport, Imported, LeftOut, Note, dates
+from ck_extraction.importers.notes import grouped
+from ck_extraction.importers.rows import keys_left_out, unread_keys
+from ck_node.machine.priority import give_way
+from ck_node.machine.rows import Json
+from ck_node.memory.audiences import KEPT, default_audience
 from ck_node.memory.exporting import TEAM
 from ck_node.memory.forgetting import Forgetter
 from ck_node.memory.models import Models
-from ck_node.memory.stating import clean, cleaned, default_audience, reason_for
-from ck_node.priority import give_way
-from ck_node.projects import Project
-from ck_node.rows import Json
-from ck_node.store.store import Store
+from ck_node.memory.statements import clean, cleaned, reason_for
+from ck_node.projects import Project, Projects
+from ck_node.store import Store
+from ck_node.store.codec import MAX_ENTRY_BYTES
 
 WRITTEN_AT_ONCE = 256  # entries
 _ACTS: dict[str, type[Act]] = {"reason": Reason, "replacement": Replacement, "mark": Mark}
+_THOUGHT_KEYS = {"type", "id", "text", "kind", "current", "archived", "pinned", "author", "at", "refs", "statements"}
+_THOUGHT_KEYS |= {"accepted_proposal"}  # it follows from a statement's details
 
 
 def _body(cls: Any, row: Json) -> Any:
     """A statement or an act from its exported row. Raises ValueError, naming the field."""
     values = {}
-    for field in fields(cls):
-        if field.name not in row and (field.default, field.default_factory) != (MISSING, MISSING):
+    for one in fields(cls):
+        if one.name not in row and (one.default, one.default_factory) != (MISSING, MISSING):
             continue
         try:
-            values[field.name] = _typed(field.name, str(field.type), row[field.name])
+            values[one.name] = _typed(one.name, str(one.type), row[one.name])
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-            raise ValueError(f"its {field.name!r} is missing or malformed") from None
+            raise ValueError(f"its {one.name!r} is missing or malformed") from None
     return cls(**values)
 
 
 def _typed(name: str, kind: str, value: Any) -> Any:
     if name == "at":
-        value = times.parse(value)
+        value = dates.seconds(value)
     if kind.startswith("tuple") and isinstance(value, list):
         return tuple(_typed("", "bytes" if "bytes" in kind else "str", item) for item in value)
     if "Mapping" in kind:
@@ -55,14 +59,15 @@ def _typed(name: str, kind: str, value: Any) -> Any:
 class Imports:
     read: int = 0  # statements in the file
     added: int = 0
-    forgotten: int = 0  # left out, since they were forgotten on this node
+    forgotten: list[str] = field(default_factory=list)  # texts that stay out, since they were forgotten on this node
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 class Importer:
     """Imports do not pass the supersession model: a file says itself what it replaces."""
 
-    def __init__(self, store: Store, models: Models, forgetter: Forgetter) -> None:
-        self._store, self._models, self._forgetter = store, models, forgetter
+    def __init__(self, store: Store, projects: Projects, models: Models, forgetter: Forgetter) -> None:
+        self._store, self._projects, self._models, self._forgetter = store, projects, models, forgetter
 
     def add(
         self, project: Project, path: Path, imported: Imported, person: str, progress: Callable[[int, int], None]
@@ -73,38 +78,42 @@ class Importer:
             give_way()
             if not well_formed(draft.body, about(draft.body)) or len(repr(draft.body).encode()) > MAX_ENTRY_BYTES // 2:
                 raise BadImport(path, line, "it is empty, too long, or has a time or confidence out of range")
-        result, left_out = Imports(), set[bytes]()
+        unread = [(line, key) for line, row in imported.records for key in _unread_keys(row)]
+        result = Imports(left_out=grouped([*imported.left_out, *keys_left_out(path, unread)]))
+        left_out = set[bytes]()
         for start in range(0, len(planned), WRITTEN_AT_ONCE):
             self._write(project, [draft for _, draft in planned[start : start + WRITTEN_AT_ONCE]], result, left_out)
             progress(min(start + WRITTEN_AT_ONCE, len(planned)), len(planned))
         return result
 
     def _write(self, project: Project, drafts: list[Draft], result: Imports, left_out: set[bytes]) -> None:
-        new: dict[tuple[bytes, Space], Draft] = {}
-        for draft in drafts:
-            give_way()
-            body, quoted = draft.body, (*about(draft.body), *draft.quotes)
-            assert isinstance(body, Statement | Reason | Replacement | Mark)
-            stated = isinstance(body, Statement)
-            result.read += stated
-            subject = body.thought if isinstance(body, Replacement | Mark) else quoted[0]
-            if any(getattr(entry.body, "id", b"") == body.id for entry in self._store.concerning(project.ids, subject)):
-                continue
-            if any(self._forgetter.is_forgotten(project.ids, thought) for thought in (subject, *quoted)) or (
-                isinstance(body, Statement) and self._forgetter.rewords_forgotten(project.ids, body.text)
-            ):
-                left_out |= {subject} if stated else set()
-                result.forgotten += stated
-            elif subject in left_out:  # a reason or a mark of it
-                continue
-            else:
-                new[body.id + subject, draft.space] = draft
-        texts = [draft.body.text for draft in new.values() if isinstance(draft.body, Statement)]
-        self._store.write(new.values(), self._models.vectors(list(dict.fromkeys(texts))))
-        result.added += len(texts)
+        result.read += sum(isinstance(draft.body, Statement) for draft in drafts)
+        drafts = [draft for draft in drafts if not self._is_held(project, draft)]
+        vectors = self._models.vectors(list(dict.fromkeys(_texts(drafts))))
+        with self._store.transaction():  # no forget and no `unshare` may come between the checks and the write
+            new, widest = dict[tuple[bytes, Space], Draft](), self._projects.as_now(project).audience
+            for draft in drafts:
+                body, subject = _parts(draft)
+                named = subject, *about(body), *draft.quotes
+                if any(self._forgetter.is_forgotten(project.ids, thought) for thought in named) or (
+                    isinstance(body, Statement) and self._forgetter.rewords_forgotten(project.ids, body.text)
+                ):
+                    left_out |= {subject} if isinstance(body, Statement) else set()
+                    result.forgotten += _texts([draft])
+                elif subject not in left_out:  # else a reason or a mark of it
+                    space = Space(project.id, narrowest(draft.space.audience, widest))
+                    new[body.id + subject, space] = replace(draft, space=space)
+            self._store.write(new.values(), vectors)
+        result.added += len(_texts(new.values()))
+
+    def _is_held(self, project: Project, draft: Draft) -> bool:
+        give_way()
+        body, subject = _parts(draft)
+        return any(getattr(entry.body, "id", b"") == body.id for entry in self._store.concerning(project.ids, subject))
 
     def _from_notes(self, project: Project, notes: Sequence[Note], person: str) -> Iterator[tuple[int, Draft]]:
         now, made = self._store.clock(), list[tuple[Statement, str]]()
+        files_by_id: dict[bytes, tuple[str, ...]] = {}
         for position, note in enumerate(notes):
             give_way()
             statement = cleaned(
@@ -119,12 +128,19 @@ class Importer:
                     position=position,
                     ref=note.ref,
                     files=note.files,
+                    details={KEPT: ME} if note.private else {},
                 )
             )
             said = (statement.text, note.kind, str(note.at), note.author, note.conversation, note.ref)
             # The place counts only where it must: in a history that goes back to an earlier choice.
             statement = replace(statement, id=derived_id("import", *said, str(note.replaces or "")))
-            space = Space(project.id, default_audience(project, statement.text))
+            if statement.id not in files_by_id and statement.files:
+                stored = self._store.thought(project.ids, thought_id(statement.text)).statements
+                files_by_id |= {one.body.id: one.body.files for one in stored}
+            if not set(statement.files) <= set(files_by_id.setdefault(statement.id, statement.files)):
+                statement = replace(statement, id=derived_id(statement.id, *statement.files))  # said of other files too
+            meant_for = project.kept_private() if note.private else project
+            space = Space(project.id, default_audience(meant_for, statement.text))
             made.append((statement, space.audience))
             yield note.line, Draft(space, statement)
             if (why := note.why and clean(note.why)) and why != statement.text:
@@ -157,10 +173,32 @@ class Importer:
         for line, space, act in acts:
             changes: Json = {
                 name: renamed.get(value, value) if isinstance(value, bytes) else clean(value)
-                for name in ("source", "target", "thought", "by", "words", "conversation", "relation", "mark")
+                for name in ("source", "target", "thought", "by", "words", "conversation", "branch", "relation", "mark")
                 if (value := getattr(act, name, None))
             }
             yield line, Draft(space, replace(act, **changes))
+
+
+def _parts(draft: Draft) -> tuple[Statement | Reason | Replacement | Mark, bytes]:
+    """Its body, and the thought that it is filed under."""
+    body = draft.body
+    assert isinstance(body, Statement | Reason | Replacement | Mark)
+    return body, body.thought if isinstance(body, Replacement | Mark) else about(body)[0]
+
+
+def _texts(drafts: Iterable[Draft]) -> list[str]:
+    return [draft.body.text for draft in drafts if isinstance(draft.body, Statement)]
+
+
+def _unread_keys(row: Json) -> list[str]:
+    """Of an export's row. A later version may have written it."""
+
+    def of(cls: Any, given: Json) -> list[str]:
+        return unread_keys(given, {"type", "audience", "quotes", *(one.name for one in fields(cls))})
+
+    if row["type"] != "thought":
+        return of(_ACTS[row["type"]], row)
+    return [*unread_keys(row, _THOUGHT_KEYS), *(key for said in row["statements"] for key in of(Statement, said))]
 
 
 def _rows(value: Any) -> list[Json]:

@@ -1,20 +1,22 @@
 """The node's models, one session each, and the filling in of vectors that are missing."""
 
+import gc
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 
 from ck_crdt.thoughts import thought_id
+from ck_extraction.discretion import Discretion
 from ck_extraction.extract import Extractor
 from ck_extraction.supersession import Judge
-from ck_models.encoder import Encoder, Vectors
+from ck_models.encoder import DEFAULT, DEFAULT_SPACE, Encoder, Vectors
+from ck_models.lazy import Lazy, release_idle
 from ck_models.runtime import ModelError
-from ck_node import settings
-from ck_node.store.catalog import Flag
-from ck_node.store.store import Store
-from ck_node.store.write import Write
-from ck_node.worker import Worker
+from ck_node.machine import settings
+from ck_node.machine.worker import Worker
+from ck_node.store import Flag, Store, Write
 from ck_retrieval.recall import load_reranker
 from ck_retrieval.vectors import quantize
 
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 LOOK_SECONDS = 3  # between looks for a model that someone else fetches or copies in
 DOWNLOAD_RETRY_SECONDS = 300
 FILL_RECORDS = 64
+IDLE_TICKS = 5  # after which a model that no hook needs is let go
 
 
 class Models:
@@ -33,35 +36,41 @@ class Models:
         self.encoder: Encoder | None = None
         self.encoder_problem = ""
         self.reranker, self.reranker_problem = load_reranker()
-        self._heads = threading.Lock()
-        self._extractor: Extractor | None = None
-        self._judge: Judge | None = None
+        self._extractor, self._judge, self._discretion = Lazy(Extractor.load), Lazy(Judge.load), Lazy(Discretion)
         self._next_download = 0.0
         self.worker = Worker("vectors", self._work)
         self._load(download=False)
-        store.after_write.append(self._notice)
 
     @property
     def extractor(self) -> Extractor:
-        with self._heads:
-            self._extractor = self._extractor or Extractor.load()
-            return self._extractor
+        return self._extractor.get()
 
     @property
     def judge(self) -> Judge:
-        with self._heads:
-            self._judge = self._judge or Judge.load()
-            return self._judge
+        return self._judge.get()
+
+    @property
+    def discretion(self) -> Discretion:
+        """It was fitted to the default encoder, so beside any other that one is loaded too, if it is here."""
+        if not (discretion := self._discretion.get()).embed:
+            fits = self.encoder if self.encoder and self.encoder.space == DEFAULT_SPACE else None
+            with suppress(ModelError):
+                discretion.embed = (fits or Encoder.load(DEFAULT, download=False)).embed_unbridged
+        return discretion
+
+    def release_idle(self) -> None:
+        if release_idle(IDLE_TICKS * max(1, settings.load(self._store.home).tick_seconds)):
+            gc.collect()
 
     @property
     def embed(self) -> Callable[[Sequence[str]], Vectors] | None:
-        return self.encoder.embed if self.encoder else None
+        return partial(self.encoder.embed, hurried=True) if self.encoder else None
 
-    def vectors(self, texts: Sequence[str]) -> dict[bytes, bytes]:
+    def vectors(self, texts: Sequence[str], hurried: bool = False) -> dict[bytes, bytes]:
         """Stored vectors by thought id; none while there is no encoder."""
         if not self.encoder or not texts:
             return {}
-        return dict(zip(map(thought_id, texts), quantize(self.encoder.embed(texts)), strict=True))
+        return dict(zip(map(thought_id, texts), quantize(self.encoder.embed(texts, hurried)), strict=True))
 
     def _load(self, download: bool) -> None:
         try:
@@ -73,8 +82,8 @@ class Models:
         self._store.use_encoder(encoder.fingerprint, encoder.dimension)
         self.encoder, self.encoder_problem = encoder, ""
 
-    def _notice(self, write: Write) -> None:
-        if write.lacks_vectors(self._store.caches.encoding.number):
+    def after_write(self, write: Write) -> None:
+        if write.lacks_vectors(self._store.encoding.number):
             self.worker.wake()
 
     def _work(self) -> float | None:
@@ -93,10 +102,10 @@ class Models:
         return None
 
     def missing(self) -> list[int]:
-        return self._store.caches.catalog.numbers(without=Flag.VECTOR, evidence=True)
+        return self._store.catalog.numbers(without=Flag.VECTOR, evidence=True)
 
     def _fill(self, numbers: list[int]) -> None:
-        encoder = self._store.caches.encoding.number
+        encoder = self._store.encoding.number
         texts = {s.number: s.record.text for s in self._store.records.each(numbers) if s.record.encoder != encoder}
         vectors = self.vectors(list(texts.values()))
         with self._store.writing(sync=False) as write:

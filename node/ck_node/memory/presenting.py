@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from ck_crdt.entries import GLOBAL, LOCAL, ME, Entry
-from ck_crdt.thoughts import Statement
+from ck_crdt.thoughts import BACKS, SETTLES, Statement
 from ck_crdt.view import Signed, Thought
-from ck_node.errors import CkError
-from ck_node.rows import Json
-from ck_node.store.catalog import Flag
-from ck_node.store.records import EVIDENCE, Record, Stored
-from ck_node.store.store import Store
-from ck_node.times import iso
+from ck_node import results
+from ck_node.machine.errors import CkError
+from ck_node.machine.times import iso
+from ck_node.memory.bounds import Bounds
+from ck_node.memory.footing import PLAIN, Footing
+from ck_node.store import EVIDENCE, Flag, Store, Stored
 
 MIN_PREFIX = 4  # hexadecimal digits that may stand for an id
 
@@ -29,10 +29,11 @@ class Presenter:
     """`projects` are the ids that a caller reads: a project, its aliases and the global one."""
 
     def __init__(
-        self, store: Store, projects: Sequence[str], missing: Callable[[Record], list[str]] = lambda _: []
+        self, store: Store, projects: Sequence[str], footing: Callable[[bytes], Footing] = lambda _: PLAIN
     ) -> None:
-        """`missing` gives the files and symbols that a thought names, and that have gone from the caller's checkout."""
-        self._store, self._projects, self._missing = store, projects, missing
+        """`footing` says how a thought stands in the caller's checkout."""
+        self._store, self._projects, self.footing = store, projects, footing
+        self.bounds = Bounds(store, projects)
 
     def thought(self, thought: bytes, as_of: float | None = None) -> Thought:
         return self._store.thought(self._projects, thought, as_of)
@@ -41,7 +42,7 @@ class Presenter:
         """The thought or passage that an id, or the start of one, names."""
         if not is_id(prefix):
             raise CkError(f"{prefix[:40]!r} is no id; give at least {MIN_PREFIX} of the digits that `recall` shows")
-        numbers = [n for project in self._projects for _, n in self._store.shelf.matching(project, prefix.lower())]
+        numbers = [n for project in self._projects for _, n in self._store.entry_set.matching(project, prefix.lower())]
         found = {stored.record.id: stored for stored in self._store.records.each(numbers[::-1])}
         if len(found) > 1:
             raise CkError(f"{len(found)} thoughts have an id that starts with {prefix}; give more of it")
@@ -51,7 +52,7 @@ class Presenter:
 
     def by_prefixes(self, prefixes: Sequence[str]) -> Iterator[Stored]:
         """Every record whose id starts with one of these."""
-        matching = self._store.shelf.matching
+        matching = self._store.entry_set.matching
         return self._store.records.each(
             [number for project in self._projects for prefix in prefixes for _, number in matching(project, prefix)]
         )
@@ -64,7 +65,7 @@ class Presenter:
 
     def numbers(self) -> list[int]:
         """The projects' local numbers, for the catalog."""
-        return self._store.shelf.project_numbers(self._projects)
+        return self._store.entry_set.project_numbers(self._projects)
 
     def audience_name(self, audience: str) -> str:
         return self._store.circles[audience].name
@@ -77,10 +78,10 @@ class Presenter:
         member = circle.members.get(entry.author)
         return (member and (member.person or member.name)) or entry.author.hex()[:12]
 
-    def statement(self, signed: Signed[Statement]) -> Json:
+    def statement(self, signed: Signed[Statement]) -> results.Said:
         statement = signed.body
         signer = self.signer(signed.entries[0])
-        return {
+        said: results.Said = {
             "kind": statement.kind,
             "author": statement.author or signer,
             "signer": signer,
@@ -93,20 +94,40 @@ class Presenter:
             "captured": statement.captured,
             "details": dict(statement.details),
         }
+        if statement.is_accepted_proposal:
+            said["accepted_proposal"] = True
+        return said | {"other_team": team} if (team := self.bounds.other_team(signed)) else said
 
-    def brief(self, thought: Thought) -> Json:
-        return {"id": thought.id.hex(), "text": thought.text, "current": thought.current} | self.statement(thought.lead)
+    def brief(self, thought: Thought) -> results.Brief:
+        return {
+            "id": thought.id.hex(),
+            "text": thought.text,
+            "current": thought.current,
+            "labels": self.footing(thought.id).labels,
+            **self.statement(thought.lead),
+        }
 
-    def present(self, stored: Stored, as_of: float | None = None) -> Json:
+    def present(self, stored: Stored, as_of: float | None = None) -> results.Shown:
         record = stored.record
         thought = self.thought(record.id, as_of)
         if not thought.statements:  # a passage, or a thought that was forgotten a moment ago
-            said = {"author": record.author, "by_user": record.by_user, "conversation": record.conversation}
-            shown = {"id": record.id.hex(), "text": record.text, "kind": record.kind, "at": iso(record.at)}
-            return shown | said | {"cold": False, "evidence": record.kind == EVIDENCE, "refs": [], "conflicts": []}
+            return {
+                "id": record.id.hex(),
+                "text": record.text,
+                "kind": record.kind,
+                "at": iso(record.at),
+                "author": record.author,
+                "by_user": record.by_user,
+                "conversation": record.conversation,
+                "cold": False,
+                "evidence": record.kind == EVIDENCE,
+                "refs": [],
+                "conflicts": [],
+            }
         audiences = sorted(thought.audiences, key=lambda audience: (audience == LOCAL, audience == ME))
         parts = [said.audiences for said in thought.statements] + [reason.audiences for reason in thought.reasons]
-        return self.brief(thought) | {
+        return {
+            **self.brief(thought),
             "cold": stored.cold,
             "evidence": False,
             "refs": list(dict.fromkeys(said.body.ref for said in thought.statements if said.body.ref)),
@@ -117,39 +138,53 @@ class Presenter:
             "pinned": thought.marked("pin"),
             "archived": thought.marked("archive"),
             "files": list(record.files),
-            "stale": bool(missing := self._missing(record)),
-            "missing": missing,
+            "stale": bool((footing := self.footing(thought.id)).gone),
+            "missing": list(footing.gone),
+            "doubt": footing.doubt,
             "reasons": self._reasons(thought),
+            "settled_by": self._settled_by(thought),
             "conflicts": [self.brief(rival) for rival in self.rivals(thought, as_of)],
         }
 
-    def _reasons(self, thought: Thought) -> list[Json]:
+    def _settled_by(self, thought: Thought) -> str:
+        last = next((said for said in thought.standing[::-1] if said.body.details.get(BACKS) == SETTLES), None)
+        return (self.signer(last.entries[0]) or last.body.author) if last else ""
+
+    def _reasons(self, thought: Thought) -> list[results.Reason]:
         """A reason has `by` if only a teammate other than the thought's own signer gave it."""
         lead, givers = self.signer(thought.lead.entries[0]), dict[tuple[str, str], set[str]]()
         for signed in thought.reasons:
             reason = signed.body
+            if self.bounds.withholds(thought, signed) and self.bounds.applies(thought):
+                continue  # it was added after I accepted the thought
             if reason.source == thought.id and reason.words and reason.relation in ("because", "instead_of"):
                 givers.setdefault((reason.relation, reason.words), set()).add(self.signer(signed.entries[0]))
         return [
-            {"relation": relation, "words": words} | ({} if signers & {"", lead} else {"by": min(signers)})
+            {"relation": relation, "words": words}
+            if signers & {"", lead}
+            else {"relation": relation, "words": words, "by": min(signers)}
             for (relation, words), signers in givers.items()
         ]
 
     def rivals(self, thought: Thought, as_of: float | None = None) -> list[Thought]:
         """The current thoughts that a current thought is in conflict with."""
-        if not is_live(thought):
+        if not self._stands(thought):
             return []
         pairs = list(thought.disputes)
         for older in {replacement.body.thought for replacement in thought.replaces}:
             pairs += self.thought(older, as_of).disputes
         others = sorted({other for pair in pairs if thought.id in pair for other in pair} - {thought.id})
-        return [rival for other in others if is_live(rival := self.thought(other, as_of))]
+        rivals = (self.thought(other, as_of) for other in others)
+        return [rival for rival in rivals if self._stands(rival) and self.bounds.applies(rival)]
+
+    def _stands(self, thought: Thought) -> bool:
+        return is_live(thought) and not self.footing(thought.id).is_over
 
     def conflicts(self) -> Iterator[tuple[Thought, Thought]]:
-        disputed = self._store.records.each(self._store.caches.catalog.numbers(self.numbers(), Flag.DISPUTED))
+        disputed = self._store.records.each(self._store.catalog.numbers(self.numbers(), Flag.DISPUTED))
         for pair in sorted({pair for stored in disputed for pair in self.thought(stored.record.id).disputes}):
             first, second = map(self.thought, pair)
-            if is_live(first) and is_live(second):
+            if all(self._stands(side) and self.bounds.applies(side) for side in (first, second)):
                 yield first, second
 
 

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from ck_node.errors import CkError
+from ck_node.machine.errors import CkError
 from ck_node.memory.corpus import NO_FILTERS, Filters, StoreCorpus
 from ck_node.memory.models import Models
-from ck_node.store.store import Store
+from ck_node.store import Store
 from ck_retrieval.corpus import Vectors
 from ck_retrieval.heat import warm
 from ck_retrieval.recall import Ranking, Recall
@@ -29,24 +29,21 @@ class Recaller:
         query: str,
         k: int = 5,
         filters: Filters = NO_FILTERS,
-        strict: bool = False,
         vector: Vectors | None = None,
     ) -> tuple[Ranking, StoreCorpus]:
         """Searching is not use. The corpus holds the record of each hit."""
 
         def attempt() -> tuple[Ranking, StoreCorpus]:
-            caches, corpus = self._store.caches, StoreCorpus(self._store, projects, filters)
-            words = caches.words.as_committed() if strict and self._store.flooded else caches.words
-            recall = Recall(words, caches.vectors, self._models.encoder, self._models.reranker)
+            store, corpus = self._store, StoreCorpus(self._store, projects, filters)
+            recall = Recall(store.words, store.vectors, self._models.encoder, self._models.reranker)
             now = self._store.clock()
-            return recall.search(query, corpus, corpus.scopes(), corpus.mask(), k, now, vector, strict), corpus
+            return recall.search(query, corpus, corpus.scopes(), corpus.mask(), k, now, vector), corpus
 
         try:
             self._store.heal()
             return attempt()
         except IndexDamaged:
-            self._store.caches.broken = True
-            self._store.heal()
+            self._store.heal(index_damaged=True)
             return attempt()
 
     def use(self, numbers: Iterable[int]) -> None:
@@ -56,12 +53,9 @@ class Recaller:
     def settle(self) -> None:
         """Warm what was used, and bring it back if cold. If a write is under way, that waits for the next call."""
         with self._settling:
-            if self._used and self._store.lock.acquire(blocking=False):
-                try:
-                    with suppress(CkError):  # a full disk must not fail a read
-                        self._warm()
-                finally:
-                    self._store.lock.release()
+            if self._used:
+                with suppress(CkError):  # a full disk must not fail a read
+                    self._store.if_idle(self._warm)
 
     def _warm(self) -> None:
         with self._store.writing(sync=False) as write:

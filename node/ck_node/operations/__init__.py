@@ -1,4 +1,1 @@
-"""The one table of operations. The CLI, MCP, the viewer and the Python client are thin clients of it.
-
-Each module of this package adds its own. Names, arguments and result fields are only ever added to.
-"""
+"""The one table of operations, which `table.py` keeps. The CLI, MCP, the page and Python are thin clients of it."""

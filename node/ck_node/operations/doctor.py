@@ -4,13 +4,17 @@ import secrets
 import time
 from collections.abc import Iterator
 
-from ck_node import settings, times
-from ck_node.checks import check, failure
-from ck_node.errors import CkError
-from ck_node.operations.table import Call, operation, perform
-from ck_node.rows import Json
-from ck_node.store.catalog import Flag
-from ck_node.store.database import COLD, HOT
+from ck_node import results
+from ck_node.federation.service import Federation
+from ck_node.machine import settings, times
+from ck_node.machine.checks import check, failure
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home
+from ck_node.machine.rows import Json
+from ck_node.memory.models import Models
+from ck_node.memory.transcripts import Transcripts
+from ck_node.operations.table import Call, operation
+from ck_node.store import Store
 from ck_retrieval.words import IndexDamaged
 
 PROBES = ("The server is down.", "The service has an outage.", "She planted tulips.")  # two alike, and one unlike
@@ -19,8 +23,8 @@ REPAIR = "run `ck-node stop`, then `ck-node repair`"
 REINSTALL = "reinstall ck-node, then run `ck-node stop`"
 
 
-def _store(call: Call) -> Iterator[Json]:
-    store, nonce = call.node.store, secrets.token_hex(8)
+def _store(store: Store) -> Iterator[Json]:
+    nonce = secrets.token_hex(8)
     with store.writing() as write:
         store.table("doctor").put("probe", nonce, write.batch)
     if store.table("doctor").get("probe") == nonce:
@@ -29,25 +33,19 @@ def _store(call: Call) -> Iterator[Json]:
         yield check("store", "a write was not read back", REPAIR, fatal=True)
 
 
-def _checksums(call: Call, thorough: bool) -> Iterator[Json]:
+def _checksums(store: Store, thorough: bool) -> Iterator[Json]:
     if not thorough:
         yield check("checksums", "not read, as the store is large; `ck-node doctor --thorough` reads them")
         return
     try:
-        yield check("checksums", f"all {call.node.store.database.verify()} rows are whole")
+        yield check("checksums", f"all {store.verify()} rows are whole")
     except CkError as error:
         yield failure("checksums", error, REPAIR)
 
 
-def _indexes(call: Call, thorough: bool) -> Iterator[Json]:
+def _indexes(store: Store, thorough: bool) -> Iterator[Json]:
     """Writes wait while the store is listed, so without `thorough` the indexes are only held against each other."""
-    store = call.node.store
-    with store.lock:
-        listed, worded = set(store.caches.catalog.numbers(evidence=True)), store.caches.words.count()
-        keys = (key for family in (HOT, COLD) for key, _ in store.database.scan(family))
-        stored = set(map(int.from_bytes, keys)) if thorough else listed
-        embedded = store.caches.catalog.count(flags=Flag.VECTOR, evidence=True)
-        indexed = sum(map(store.caches.vectors.count, (False, True))) if store.caches.vectors else 0
+    stored, listed, worded, embedded, indexed = store.tally(thorough)
     if stored == listed and worded == len(stored) and indexed == embedded:
         yield check(
             "indexes", f"they agree{' with the store' * thorough} on {len(stored)} records, {embedded} with vectors"
@@ -58,8 +56,7 @@ def _indexes(call: Call, thorough: bool) -> Iterator[Json]:
         yield check("indexes", f"{found}{worded} by words and {indexed} by meaning", remedy, fatal=True)
 
 
-def _models(call: Call) -> Iterator[Json]:
-    models = call.node.models
+def _models(models: Models) -> Iterator[Json]:
     if encoder := models.encoder:
         first, alike, unlike = encoder.embed(list(PROBES))
         works = first @ alike > first @ unlike
@@ -78,8 +75,8 @@ def _models(call: Call) -> Iterator[Json]:
         yield check(f"{name} model", problem or "loaded", REINSTALL if problem else "")
 
 
-def _capture(call: Call) -> Iterator[Json]:
-    status, project = call.node.transcripts.status(), call.project
+def _capture(call: Call, home: Home, transcripts: Transcripts) -> Iterator[Json]:
+    status, project = transcripts.status(), call.project
     if failed := status["failed"]:
         detail = f"{len(failed)} failed and will be tried again; the first: {failed[0]['error']}"
         yield check("queue", detail, "correct that, then run `ck-node capture`")
@@ -87,12 +84,12 @@ def _capture(call: Call) -> Iterator[Json]:
         yield check("queue", f"{status['queued']} waiting")
     if not project.on:
         return
-    if not settings.load(call.node.home, project.root).capture:
+    if not settings.load(home, project.root).capture:
         yield check("capture", "turned off by the `capture` setting")
     elif status["last"]:
         skipped = f"; unreadable records were skipped, lately {status['skipped'][-1]}" if status["skipped"] else ""
         yield check("capture", f"last {times.age(time.time() - status['last'])}{skipped}")
-    elif past := len(call.node.transcripts.past(project)):
+    elif past := len(transcripts.past(project)):
         yield check("capture", f"never, though this project has {past} conversations", "run `ck-node capture`")
     else:
         yield check("capture", "no conversation yet")
@@ -106,12 +103,12 @@ def _project(call: Call) -> Iterator[Json]:
         yield check("project", f"{project.root} is not opted in", "run `ck-node init` there")
 
 
-def _peers(call: Call) -> Iterator[Json]:
+def _peers(federation: Federation) -> Iterator[Json]:
     from ck_node.federation.problems import NOT_NEEDED, Problem  # federation's libraries load only when needed
 
-    report = perform(call, "peers", {})
-    for problem in report["problems"]:
-        yield failure("peers", problem, "see `ck-node peers`", fatal=False)
+    report = federation.peers()
+    for found in report["problems"]:
+        yield failure("peers", found, "see `ck-node peers`", fatal=False)
     if not report["peers"] and not report["problems"]:
         yield check("peers", "none; `ck-node invite` pairs another machine")
     for peer in report["peers"]:
@@ -124,17 +121,26 @@ def _peers(call: Call) -> Iterator[Json]:
 
 
 @operation
-def doctor(call: Call, thorough: bool = False) -> Json:
+def doctor(
+    call: Call,
+    home: Home,
+    store: Store,
+    federation: Federation,
+    models: Models,
+    transcripts: Transcripts,
+    /,
+    thorough: bool = False,
+) -> results.Checks:
     """`thorough` reads the whole store, as is always done for a small one."""
-    thorough = thorough or call.node.store.caches.catalog.count(evidence=True) <= SMALL_STORE_RECORDS
+    thorough = thorough or store.catalog.count(evidence=True) <= SMALL_STORE_RECORDS
     parts = {
-        "store": _store(call),
-        "checksums": _checksums(call, thorough),
-        "indexes": _indexes(call, thorough),
-        "models": _models(call),
+        "store": _store(store),
+        "checksums": _checksums(store, thorough),
+        "indexes": _indexes(store, thorough),
+        "models": _models(models),
         "project": _project(call),
-        "capture": _capture(call),
-        "peers": _peers(call),
+        "capture": _capture(call, home, transcripts),
+        "peers": _peers(federation),
     }
     checks: list[Json] = []
     for name, found in parts.items():

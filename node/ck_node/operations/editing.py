@@ -6,68 +6,96 @@ from ck_crdt.entries import GLOBAL
 from ck_crdt.thoughts import Statement, derived_id
 from ck_extraction.importers import BadImport
 from ck_extraction.importers.files import read_text
-from ck_node import git
+from ck_node import results
 from ck_node.editing import page
 from ck_node.editing.changes import Change, Differ
-from ck_node.editing.sheets import Sheet
-from ck_node.errors import CkError
+from ck_node.editing.open_edits import OpenEdit, OpenEdits
+from ck_node.machine import git
+from ck_node.machine.errors import CkError
+from ck_node.memory.drop_folder import DropFolder
+from ck_node.memory.models import Models
 from ck_node.operations.table import Call, operation
 from ck_node.operations.writing import check_kind
-from ck_node.rows import Json
+from ck_node.store import Store
 
 SWEEPING_FROM = 5  # removals, if they are also most of the page
 
 
 @operation
 def edit_open(
-    call: Call, kinds: Sequence[str] = (), limit: int = 2000, resume: bool = False, everywhere: bool = False
-) -> Json:
+    call: Call,
+    open_edits: OpenEdits,
+    /,
+    kinds: Sequence[str] = (),
+    limit: int = 2000,
+    resume: bool = False,
+    everywhere: bool = False,
+) -> results.EditOpened:
     """Write the page, or find the latest one that was kept."""
     call.require_person("edit memory")
-    project, sheets = call.writable(everywhere), call.node.sheets
+    project = call.writable(everywhere)
     chosen = set(map(check_kind, kinds)) or set(page.HEADINGS)
     if other := sorted(chosen - set(page.HEADINGS)):
         raise CkError(f"a {other[0]} cannot be edited as text; use one of {', '.join(page.HEADINGS)}")
     if limit < 1:
         raise CkError("the limit must be at least 1")
-    kept = sheets.of(project)
+    kept = open_edits.of(project)
     if resume and not kept:
         raise CkError("no edit of this project was kept; run `ck-node edit` for a new one")
-    sheet = kept.pop() if resume else sheets.open(project, [kind for kind in page.HEADINGS if kind in chosen], limit)
-    return {"sheet": sheet.folder.name, "path": str(sheet.path), "others": [str(one.path) for one in kept]}
+    open_edit = (
+        kept.pop() if resume else open_edits.open(project, [kind for kind in page.HEADINGS if kind in chosen], limit)
+    )
+    return {"open_edit": open_edit.folder.name, "path": str(open_edit.path), "others": [str(one.path) for one in kept]}
 
 
 @operation
-def edit_apply(call: Call, sheet: str, agreed: str = "", everywhere: bool = False) -> Json:
+def edit_apply(
+    call: Call,
+    store: Store,
+    models: Models,
+    open_edits: OpenEdits,
+    /,
+    open_edit: str,
+    agreed: str = "",
+    everywhere: bool = False,
+) -> results.EditApplied:
     """The changes in a saved page. They are stored only if `agreed` is the `summary` of exactly these."""
     call.require_person("edit memory")
-    node, project = call.node, call.writable(everywhere)
-    opened = node.sheets.named(sheet, project)
+    project = call.writable(everywhere)
+    opened = open_edits.named(open_edit, project)
     here = git.position(project.root) if project.root and project.id != GLOBAL else git.Position()
-    person, now = node.person(project.root), node.store.clock()
+    person, now = call.person, store.clock()
     occasion = Statement(b"", "", at=now, author=person, branch=here.branch, commit=here.commit, dirty=here.dirty)
-    differ = Differ(node.store, project, opened, occasion)
+    differ = Differ(store, project, opened, occasion)
     try:
         text = read_text(opened.path)
         items = page.parse(text) if text.strip() else None
         changes = differ.changes(items) if items is not None else []
         if agreed:
-            vectors = node.models.vectors([c.text for c in changes if c.action in ("remember", "replace")])
-            with node.store.lock:
+            vectors = models.vectors([c.text for c in changes if c.action in ("remember", "replace")])
+            with store.transaction():
                 changes = differ.changes(items) if items is not None else []
                 if _summary(changes) != agreed:
                     raise CkError("the file or memory changed after the summary")
-                node.store.write([draft for change in changes for draft in change.drafts], vectors)
+                store.write([draft for change in changes for draft in change.drafts], vectors)
     except BadImport as error:
         raise CkError(f"line {error.line}: {error.cause}") from error
     except page.BadLine as error:
         raise CkError(str(error)) from error
     if agreed:
-        node.sheets.close(opened, keep=False)
-        node.store.scrub()
+        open_edits.close(opened, keep=False)
+        store.scrub()
     return {
         "changes": [
-            {"action": c.action, "id": c.thought.hex(), "text": c.text, "kind": c.kind, "was": c.was} for c in changes
+            {
+                "action": c.action,
+                "id": c.thought.hex(),
+                "text": c.text,
+                "kind": c.kind,
+                "was": c.was,
+                "earlier": c.earlier,
+            }
+            for c in changes
         ],
         "summary": _summary(changes),
         "sweeping": _is_sweeping(changes, opened),
@@ -76,24 +104,26 @@ def edit_apply(call: Call, sheet: str, agreed: str = "", everywhere: bool = Fals
 
 
 def _summary(changes: Sequence[Change]) -> str:
-    return derived_id(*(part for c in changes for part in (c.action, c.thought, c.kind, c.was))).hex()
+    return derived_id(*(derived_id(c.action, c.thought, c.kind, c.was, *c.earlier) for c in changes)).hex()
 
 
-def _is_sweeping(changes: Sequence[Change], sheet: Sheet) -> bool:
+def _is_sweeping(changes: Sequence[Change], open_edit: OpenEdit) -> bool:
     """Whether so much is removed that an accident is likelier than an intention."""
-    removed, shown = sum(c.action in ("forget", "archive") for c in changes), len(sheet.shown)
+    removed, shown = sum(c.action in ("forget", "archive") for c in changes), len(open_edit.shown)
     return removed == shown > 1 or (removed >= SWEEPING_FROM and 2 * removed > shown)
 
 
 @operation
-def edit_close(call: Call, sheet: str, keep: bool = False, everywhere: bool = False) -> Json:
+def edit_close(
+    call: Call, open_edits: OpenEdits, /, open_edit: str, keep: bool = False, everywhere: bool = False
+) -> dict[str, bool]:
     call.require_person("edit memory")
-    call.node.sheets.close(call.node.sheets.named(sheet, call.writable(everywhere)), keep)
+    open_edits.close(open_edits.named(open_edit, call.writable(everywhere)), keep)
     return {"kept": keep}
 
 
 @operation
-def drop(call: Call, everywhere: bool = False) -> Json:
+def drop(call: Call, drop_folder: DropFolder, /, everywhere: bool = False) -> results.Drop:
     """The project's drop folder, which is watched from now on."""
-    project, drops = call.writable(everywhere), call.node.drops
-    return {"path": str(drops.open(project)), "refused": drops.refused([project.id])}
+    project = call.writable(everywhere)
+    return {"path": str(drop_folder.open(project)), "refused": drop_folder.refused([project.id])}

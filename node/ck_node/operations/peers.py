@@ -4,14 +4,17 @@ import time
 from collections.abc import Callable
 
 from ck_crdt.entries import CIRCLE, GLOBAL, ME
-from ck_node import times
-from ck_node.errors import CkError
+from ck_node import results
 from ck_node.federation.membership import describe
 from ck_node.federation.pairing import REVOKED_ADVICE
+from ck_node.federation.service import Federation
 from ck_node.federation.tokens import read_invite
+from ck_node.machine import times
+from ck_node.machine.errors import CkError
 from ck_node.operations.sharing import team_named
 from ck_node.operations.table import Call, operation
-from ck_node.rows import Json
+from ck_node.projects import Projects
+from ck_node.store import Store
 
 DEVICE_INVITE_SECONDS = 3600  # it opens all of a person's memory, so it is short-lived
 TEAM_INVITE_SECONDS = 86_400
@@ -20,15 +23,9 @@ SETTLE_SECONDS = 5  # a command waits so long for peers to catch up; after that 
 
 
 @operation
-def peers(call: Call) -> Json:
+def peers(federation: Federation, /) -> results.Peers:
     """Each linked peer is asked for its state now, so `in_sync` is never stale."""
-    federation = call.node.federation
-    found: Json = {"peers": [], "listening": None, "addresses": [], "problems": []}
-    if network := federation.running():
-        from ck_node.federation.report import report
-
-        found = network.call(report(network))
-    return found | {"problems": found["problems"] + [federation.join_problem] * bool(federation.join_problem)}
+    return federation.peers()
 
 
 def settled(holds: Callable[[], bool]) -> bool:
@@ -39,17 +36,16 @@ def settled(holds: Callable[[], bool]) -> bool:
 
 
 @operation
-def invite(call: Call, team: str = "", seconds: int = 0) -> Json:
+def invite(call: Call, store: Store, federation: Federation, /, team: str = "", seconds: int = 0) -> results.Invite:
     """Without a team it invites a device of my own."""
     call.require_person("invite")
-    store = call.node.store
-    circle = team_named(call, team) if team else store.circles[ME]
+    circle = team_named(federation, team) if team else store.circles[ME]
     if not circle.is_active(store.own):
         raise CkError(f"this node was revoked; {REVOKED_ADVICE}")
     if not 0 <= seconds <= MAX_INVITE_SECONDS:
         raise CkError(f"an invite lasts at most {MAX_INVITE_SECONDS // 86_400} days; choose a shorter time")
     seconds = seconds or (TEAM_INVITE_SECONDS if team else DEVICE_INVITE_SECONDS)
-    made, expires = call.node.federation.invite(circle.audience, bool(team), seconds)
+    made, expires = federation.invite(circle.audience, bool(team), seconds)
     return {
         "token": made.token,
         "team": circle.name if team else None,
@@ -59,18 +55,18 @@ def invite(call: Call, team: str = "", seconds: int = 0) -> Json:
 
 
 @operation
-def join(call: Call, token: str) -> Json:
+def join(call: Call, store: Store, projects: Projects, federation: Federation, /, token: str) -> results.Joined:
     call.require_person("join")
-    node, invited = call.node, read_invite(token)
-    audience = node.federation.join(invited)
-    in_sync = settled(lambda: any(p["in_sync"] and p["id"] == invited.inviter.hex() for p in peers(call)["peers"]))
-    circle = node.store.circles[audience]
-    projects = {lane.space.project for lane in node.store.shelf.lanes() if lane.space.audience == audience}
+    invited = read_invite(token)
+    audience = federation.join(invited)
+    in_sync = settled(
+        lambda: any(p["in_sync"] and p["id"] == invited.inviter.hex() for p in federation.peers()["peers"])
+    )
+    circle = store.circles[audience]
+    held = {lane.space.project for lane in store.entry_set.lanes() if lane.space.audience == audience}
     return {
         "team": circle.name if invited.team else None,
         "inviter": describe(circle.members[invited.inviter]),
         "in_sync": in_sync,
-        "projects": [
-            {"project": one, "opted_in": node.projects.named(one).on} for one in sorted(projects - {CIRCLE, GLOBAL})
-        ],
+        "projects": [{"project": one, "opted_in": projects.named(one).on} for one in sorted(held - {CIRCLE, GLOBAL})],
     }

@@ -90,7 +90,7 @@ class Reason(_message.Message):
     def __init__(self, id: _Optional[bytes] = ..., source: _Optional[bytes] = ..., target: _Optional[bytes] = ..., relation: _Optional[str] = ..., words: _Optional[str] = ..., at: _Optional[float] = ...) -> None: ...
 
 class Replacement(_message.Message):
-    __slots__ = ("id", "thought", "ends", "by", "at", "judged", "conversation")
+    __slots__ = ("id", "thought", "ends", "by", "at", "judged", "conversation", "awaits", "branch", "commit")
     ID_FIELD_NUMBER: _ClassVar[int]
     THOUGHT_FIELD_NUMBER: _ClassVar[int]
     ENDS_FIELD_NUMBER: _ClassVar[int]
@@ -98,6 +98,9 @@ class Replacement(_message.Message):
     AT_FIELD_NUMBER: _ClassVar[int]
     JUDGED_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    AWAITS_FIELD_NUMBER: _ClassVar[int]
+    BRANCH_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_FIELD_NUMBER: _ClassVar[int]
     id: bytes
     thought: bytes
     ends: _containers.RepeatedScalarFieldContainer[bytes]
@@ -105,7 +108,10 @@ class Replacement(_message.Message):
     at: float
     judged: bool
     conversation: str
-    def __init__(self, id: _Optional[bytes] = ..., thought: _Optional[bytes] = ..., ends: _Optional[_Iterable[bytes]] = ..., by: _Optional[bytes] = ..., at: _Optional[float] = ..., judged: _Optional[bool] = ..., conversation: _Optional[str] = ...) -> None: ...
+    awaits: _containers.RepeatedScalarFieldContainer[bytes]
+    branch: str
+    commit: str
+    def __init__(self, id: _Optional[bytes] = ..., thought: _Optional[bytes] = ..., ends: _Optional[_Iterable[bytes]] = ..., by: _Optional[bytes] = ..., at: _Optional[float] = ..., judged: _Optional[bool] = ..., conversation: _Optional[str] = ..., awaits: _Optional[_Iterable[bytes]] = ..., branch: _Optional[str] = ..., commit: _Optional[str] = ...) -> None: ...
 
 class Mark(_message.Message):
     __slots__ = ("id", "thought", "mark", "at")
@@ -158,20 +164,22 @@ class Founding(_message.Message):
     def __init__(self, name: _Optional[str] = ..., recovery: _Optional[bytes] = ...) -> None: ...
 
 class Admission(_message.Message):
-    __slots__ = ("node", "certificate", "name", "person", "own", "nonce")
+    __slots__ = ("node", "certificate", "name", "person", "own", "nonce", "dated")
     NODE_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PERSON_FIELD_NUMBER: _ClassVar[int]
     OWN_FIELD_NUMBER: _ClassVar[int]
     NONCE_FIELD_NUMBER: _ClassVar[int]
+    DATED_FIELD_NUMBER: _ClassVar[int]
     node: bytes
     certificate: bytes
     name: str
     person: str
     own: bool
     nonce: bytes
-    def __init__(self, node: _Optional[bytes] = ..., certificate: _Optional[bytes] = ..., name: _Optional[str] = ..., person: _Optional[str] = ..., own: _Optional[bool] = ..., nonce: _Optional[bytes] = ...) -> None: ...
+    dated: float
+    def __init__(self, node: _Optional[bytes] = ..., certificate: _Optional[bytes] = ..., name: _Optional[str] = ..., person: _Optional[str] = ..., own: _Optional[bool] = ..., nonce: _Optional[bytes] = ..., dated: _Optional[float] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("name", "person", "sponsor", "version")
@@ -186,12 +194,22 @@ class Profile(_message.Message):
     def __init__(self, name: _Optional[str] = ..., person: _Optional[str] = ..., sponsor: _Optional[bytes] = ..., version: _Optional[int] = ...) -> None: ...
 
 class Grant(_message.Message):
-    __slots__ = ("node", "rank")
+    __slots__ = ("node", "rank", "dated")
     NODE_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
+    DATED_FIELD_NUMBER: _ClassVar[int]
     node: bytes
     rank: int
-    def __init__(self, node: _Optional[bytes] = ..., rank: _Optional[int] = ...) -> None: ...
+    dated: float
+    def __init__(self, node: _Optional[bytes] = ..., rank: _Optional[int] = ..., dated: _Optional[float] = ...) -> None: ...
+
+class Demotion(_message.Message):
+    __slots__ = ("ends", "keeps")
+    ENDS_FIELD_NUMBER: _ClassVar[int]
+    KEEPS_FIELD_NUMBER: _ClassVar[int]
+    ends: _containers.RepeatedScalarFieldContainer[bytes]
+    keeps: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, ends: _Optional[_Iterable[bytes]] = ..., keeps: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Removal(_message.Message):
     __slots__ = ("node", "keeps", "ends")

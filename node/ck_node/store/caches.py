@@ -11,21 +11,23 @@ import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-from ck_node.errors import CkError
-from ck_node.home import write_atomically
-from ck_node.priority import give_way
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import write_atomically
+from ck_node.machine.priority import give_way
 from ck_node.store.catalog import Catalog, Flag, name_hash
 from ck_node.store.database import JOURNAL, META, Batch, Database, StoreDamaged
 from ck_node.store.records import EVIDENCE, Record, Records, Stored
 from ck_retrieval.vectors import VectorIndex, restore
-from ck_retrieval.words import IndexDamaged, WordIndex
+from ck_retrieval.words import MERGED_FROM_SEGMENTS, IndexDamaged, WordIndex
 
 log = logging.getLogger(__name__)
 
-LAYOUT = 1  # raise it when terms, scopes or columns change, and every node rebuilds
+LAYOUT = 2  # raise it when terms, scopes or columns change, and every node rebuilds
 PAGE_RECORDS = 1000
+SQUEEZED_FROM_RECORDS = 300  # fewer are indexed anew sooner
 _STAMP = b"caches"
 
 Update = tuple[int, Stored | None, Stored | None]  # a number, and its record before and after
@@ -40,6 +42,7 @@ class Encoding:
     dimension: int = 0
 
 
+@lru_cache(256)
 def scope(project: int, facet: str = "", value: str = "") -> str:
     """A word-index scope: a project's live thoughts, or one facet of its records."""
     return f"{project}/{facet}/{name_hash(value) if value else ''}"
@@ -147,10 +150,13 @@ class Caches:
         self.unsaved += len(updates)
         if self._touched is not None:
             self._touched.update(number for number, _, _ in updates)
-        for number, _, new in updates:
-            give_way()
-            self.catalog.put(number, new, self.encoding.number)
-        self._apply_vectors(updates)
+        try:
+            self._apply_vectors(updates)
+            self._apply_words(updates)
+        finally:  # last, so that what it lists can be found
+            self.catalog.put({number: new for number, _, new in updates}, self.encoding.number)
+
+    def _apply_words(self, updates: Iterable[Update]) -> None:
         for number, old, new in updates:
             before, after = old and _words(old.record), new and _words(new.record)
             if after and after != before:
@@ -180,7 +186,7 @@ class Caches:
             numbers = self.catalog.numbers(evidence=True)
             for stored in self._records.each(numbers):
                 if stored.record.encoder == encoding.number:
-                    self.catalog.put(stored.number, stored, encoding.number)
+                    self.catalog.put({stored.number: stored}, encoding.number)
                     self._apply_vectors([(stored.number, None, stored)])
         self.save()
 
@@ -191,17 +197,20 @@ class Caches:
                 shutil.rmtree(self._folder, ignore_errors=True)
             if self.words.purge():
                 return self.save()
-            self._touched, numbers = set(), self.catalog.numbers(evidence=True)
+            folder, numbers = self._new_words_folder(), self.catalog.numbers(evidence=True)
+            latest = [(s.number, *_words(s.record)) for s in self._records.each(numbers[1 - MERGED_FROM_SEGMENTS :])]
+            words = self.words.copy_to(folder) if len(numbers) >= SQUEEZED_FROM_RECORDS else None
+            self._touched = set()
         try:
-            self._replace_words(numbers, lock)
+            if not (words and words.squeeze(latest)):
+                words = WordIndex(folder := self._new_words_folder())
+                for stored in self._records.each(numbers):
+                    words.put(stored.number, *_words(stored.record), new=True)
+            self._replace_words(words, folder, lock)
         finally:
             self._touched = None
 
-    def _replace_words(self, numbers: Sequence[int], lock: AbstractContextManager[bool]) -> None:
-        folder = self._new_words_folder()
-        words = WordIndex(folder)
-        for stored in self._records.each(numbers):
-            words.put(stored.number, *_words(stored.record), new=True)
+    def _replace_words(self, words: WordIndex, folder: Path, lock: AbstractContextManager[bool]) -> None:
         with lock:
             touched, self._touched = sorted(self._touched or ()), None
             for number in touched:
@@ -211,11 +220,13 @@ class Caches:
             words.commit()
             old, self.words, self._words_folder = self.words, words, folder
             old.close()
+            del old  # Windows deletes no file that is still mapped
             self.save()
 
     def save(self) -> None:
         if self.broken or self._words_folder is None:
             return
+        self._database.write(Batch())  # or a power cut could leave the caches ahead of the store
         self.words.commit()
         self.catalog.save(self._folder / "catalog.npz")
         if self.vectors:

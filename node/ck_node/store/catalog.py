@@ -3,8 +3,9 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntFlag
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ck_crdt.thoughts import KINDS
-from ck_node.home import write_atomically
+from ck_node.machine.home import write_atomically
 from ck_node.store.records import EVIDENCE, Stored
 from ck_retrieval.words import IndexDamaged
 
@@ -45,6 +46,7 @@ class Flag(IntFlag):
     BY_USER = 128
 
 
+@lru_cache(256)
 def name_hash(name: str) -> int:
     return zlib.crc32(name.casefold().encode(errors="replace")) & 0xFFFF
 
@@ -59,14 +61,17 @@ class Catalog:
     def __init__(self, columns: dict[str, NDArray[Any]] | None = None) -> None:
         self.columns = columns or {name: np.zeros(1024, kind) for name, kind in COLUMNS.items()}
 
-    def put(self, number: int, stored: Stored | None, encoder: int) -> None:
-        size = len(self.columns["flags"])
-        if number >= size:
-            extra = max(number + 1 - size, size // 4)
+    def put(self, records: Mapping[int, Stored | None], encoder: int) -> None:
+        """By number. None stands for a record that is gone."""
+        if not records:
+            return
+        size, numbers = len(self.columns["flags"]), np.fromiter(records, np.intp, len(records))
+        if (last := max(records)) >= size:
+            extra = max(last + 1 - size, size // 4)
             self.columns = {name: np.pad(column, (0, extra)) for name, column in self.columns.items()}
-        row = dict.fromkeys(COLUMNS, 0) if stored is None else _row(stored, encoder)
+        rows = [dict.fromkeys(COLUMNS, 0) if stored is None else _row(stored, encoder) for stored in records.values()]
         for name, column in self.columns.items():
-            column[number] = row[name]
+            column[numbers] = [row[name] for row in rows]
 
     def mask(
         self,

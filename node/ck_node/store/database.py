@@ -5,10 +5,13 @@ Keys never hold a thought's text: a deleted key can outlive compaction in the MA
 
 import gc
 import json
+import os
 import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +29,8 @@ from rocksdict import (
     WriteBatch,
 )
 
-from ck_node.errors import CkError
-from ck_node.home import write_atomically
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import flush_drive, write_atomically
 
 FORMAT = 1
 META, ENTRIES, SUBJECTS, HOT, COLD, THREADS, JOURNAL, TABLES = FAMILIES = (
@@ -40,10 +43,14 @@ META, ENTRIES, SUBJECTS, HOT, COLD, THREADS, JOURNAL, TABLES = FAMILIES = (
     "journal",  # numbers whose records changed since the caches were saved
     "tables",  # this node's own JSON rows
 )
+_WITH_TEXT = ENTRIES, HOT, COLD, TABLES, META  # the others hold only numbers and hashes
 BLOCK_CACHE_BYTES = 8 << 20  # the system caches the files too, and few blocks are read twice
 WRITE_BUFFER_BYTES = 8 << 20
 HEALING_FREE_BYTES = 4 << 20
 PAGE_ROWS = 1000
+SYNCED = "SYNCED"  # a file: the sequence number of the last synced write or, after a power cut, of an earlier one
+# It follows each synced write in the log, so that what was acknowledged is in no sector that a later write can tear.
+_PADDING = b"padding", b"." * 512
 
 
 class StoreDamaged(CkError):
@@ -91,6 +98,7 @@ class Database:
         self._ready = threading.Event()
         self._families: dict[str, Rdict] = {}
         self._handles: dict[str, Any] = {}
+        self._cache = Cache(BLOCK_CACHE_BYTES)
         self._open_or_read(read_only)
 
     @property
@@ -117,10 +125,13 @@ class Database:
             self._ready.set()
 
     def _open(self, exists: bool, read_only: bool) -> None:
-        cache = Cache(BLOCK_CACHE_BYTES)
-        options = {family: _options(family, cache, exists) for family in FAMILIES}
-        access = AccessType.read_only(False) if read_only else AccessType.read_write()
-        database = Rdict(str(self.folder), options[META], options, access)
+        tolerant = DBRecoveryMode.tolerate_corrupted_tail_records()
+        try:
+            database = _opened(self.folder, self._cache, exists, read_only, tolerant)
+        except Exception as error:
+            if "Corruption" not in str(error) or not _is_only_torn(self.folder):
+                raise
+            database = _opened(self.folder, self._cache, exists, read_only, DBRecoveryMode.point_in_time())
         self._families = {family: database.get_column_family(family) for family in FAMILIES}
         self._handles = {family: database.get_column_family_handle(family) for family in FAMILIES}
 
@@ -205,11 +216,24 @@ class Database:
         try:
             database.write(native)
             if sync:
-                database.flush_wal(True)  # unlike a synced write, this lets other threads run
+                self._sync(database)
         except Exception as error:
             self._failure = str(error)
             del database, handles, native  # or the traceback would keep the store locked
             raise self._explained(error) from None
+
+    def _sync(self, database: Rdict) -> None:
+        last = database.latest_sequence_number()
+        database.put(*_PADDING)
+        database.flush_wal(True)  # unlike a synced write, this lets other threads run
+        with open(os.open(self.folder / SYNCED, os.O_WRONLY | os.O_CREAT, 0o600), "wb", buffering=0) as file:
+            flush_drive(file.fileno())
+            with suppress(OSError):
+                file.write(last.to_bytes(8))
+
+    def empty_cache(self) -> None:
+        self._cache.set_capacity(0)
+        self._cache.set_capacity(BLOCK_CACHE_BYTES)
 
     def has_room(self, size: int = 0) -> bool:
         return shutil.disk_usage(self.folder).free >= HEALING_FREE_BYTES + size
@@ -233,14 +257,17 @@ class Database:
         return True
 
     def scrub(self) -> None:
-        """Rewrite every file, so that what was deleted is in no log and no table."""
+        """Rewrite every file that can hold text, so that what was deleted or overwritten is in no log and no table.
+
+        The last level must be forced: RocksDB may move a row and its deletion there in two files, and merge neither.
+        """
         options = CompactOptions()
-        options.set_bottommost_level_compaction(BottommostLevelCompaction.force())
+        options.set_bottommost_level_compaction(BottommostLevelCompaction.force_optimized())
         try:
             for family in FAMILIES:
                 self._family(family).flush()
-            for family in FAMILIES:
-                self._family(family).compact_range(None, None, options)
+            with ThreadPoolExecutor(2, "scrub") as threads:
+                list(threads.map(lambda family: self._family(family).compact_range(None, None, options), _WITH_TEXT))
         except Exception as error:
             raise self._explained(error) from error
 
@@ -261,18 +288,31 @@ class Database:
 
 
 def _is_full(error: Exception | str | None) -> bool:
-    return any(sign in str(error) for sign in ("No space left", "quota exceeded", "File too large"))
+    return any(sign in str(error) for sign in ("No space left", "quota exceeded", "File too large", "not enough space"))
+
+
+def _opened(folder: Path, cache: Cache, exists: bool, read_only: bool, recovery: DBRecoveryMode) -> Rdict:
+    options = {family: _options(family, cache, exists) for family in FAMILIES}
+    options[META].set_wal_recovery_mode(recovery)
+    access = AccessType.read_only(False) if read_only else AccessType.read_write()
+    return Rdict(str(folder), options[META], options, access)
+
+
+def _is_only_torn(folder: Path) -> bool:
+    """Whether the log is whole up to the last synced write, as after a power cut. Earlier damage is for `repair`."""
+    synced = int.from_bytes((folder / SYNCED).read_bytes()[:8]) if (folder / SYNCED).exists() else 0
+    return _opened(folder, Cache(0), True, True, DBRecoveryMode.point_in_time()).latest_sequence_number() >= synced
 
 
 def _options(family: str, cache: Cache, exists: bool) -> Options:
     options = Options(raw_mode=True)
     options.create_if_missing(not exists)  # a store that lost its files must not come back as an empty one
     options.create_missing_column_families(not exists)
-    options.set_wal_recovery_mode(DBRecoveryMode.tolerate_corrupted_tail_records())
     options.set_write_buffer_size(WRITE_BUFFER_BYTES)
     options.set_db_write_buffer_size(3 * WRITE_BUFFER_BYTES)
     options.set_max_total_wal_size(2 * WRITE_BUFFER_BYTES)
     options.set_manifest_preallocation_size(1 << 16)
+    options.set_arena_block_size(1 << 16)  # each family holds one from its first write on
     options.set_max_background_jobs(2)
     options.set_keep_log_file_num(2)
     options.set_max_log_file_size(1 << 20)

@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 
 from ck_crdt.view import Thought
-from ck_node.priority import give_way
+from ck_node.machine.priority import give_way
 from ck_node.proto.store_pb2 import Link, Record
 from ck_node.store.database import COLD, HOT, JOURNAL, THREADS, Batch, Database
-from ck_node.store.shelf import packed
+from ck_node.store.entry_set import packed
 
 __all__ = ["EVIDENCE", "SOURCE", "Record", "Records", "Stored", "describe"]
 
@@ -112,8 +112,8 @@ def describe(record: Record, thought: Thought, number: Callable[[bytes], int]) -
     record.id, record.text, record.kind, record.author = thought.id, lead.text, kind, lead.author
     record.by_user, record.at, record.branch = lead.by_user, lead.at, lead.branch
     record.conversation, record.position = lead.conversation, lead.position
-    statements = [statement.body for statement in thought.statements]
-    record.first_said = statements[0].at
+    statements = [statement.body for statement in thought.describing]
+    record.first_said = thought.statements[0].body.at
     record.confidence = max(statement.confidence for statement in statements)
     record.salience = max(statement.salience for statement in statements)
     record.files[:] = dict.fromkeys(file for statement in statements for file in statement.files)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ck_crdt.circle import Circle
-from ck_crdt.entries import Entry
+from ck_crdt.entries import ME, Entry
 from ck_crdt.merge import Change
 from ck_crdt.thoughts import Statement, thought_id
 from ck_crdt.view import view
-from ck_node.priority import give_way
+from ck_node.machine.priority import give_way
 from ck_node.store.caches import Update
 from ck_node.store.database import Batch
+from ck_node.store.entry_set import StoredEntrySet
 from ck_node.store.records import Record, Records, Stored, describe
-from ck_node.store.shelf import StoredShelf
 from ck_retrieval.heat import COLD_BELOW, decay
 
 
@@ -29,7 +29,7 @@ class Erased:
 class Write:
     """What `Store.writing` hands out. Nothing is stored until its block ends."""
 
-    shelf: StoredShelf
+    entry_set: StoredEntrySet
     records: Records
     now: float
     change: Change
@@ -46,7 +46,9 @@ class Write:
     def projects(self) -> set[str]:
         """Those whose memory this write changes."""
         changed = (stored.record.project for stored in (*self._old.values(), *self._new.values()) if stored)
-        return {self.shelf.project_names[number] for number in changed} | {e.space.project for e in self.change.added}
+        return {self.entry_set.project_names[number] for number in changed} | {
+            e.space.project for e in self.change.added
+        }
 
     @property
     def kinds(self) -> set[str]:
@@ -76,7 +78,7 @@ class Write:
 
     def create(self, project: str, number: int) -> Stored:
         self.load([number])
-        record = Record(project=self.shelf.project_number(project, self.batch), arrived=self.now)
+        record = Record(project=self.entry_set.project_number(project, self.batch), arrived=self.now)
         created = self._new[number] = Stored(number, record)
         return created
 
@@ -84,7 +86,9 @@ class Write:
         self.load([number])
         self._new[number] = None
 
-    def refresh(self, touched: set[tuple[str, bytes]], circles: Mapping[str, Circle], own: bytes) -> None:
+    def refresh(
+        self, touched: set[tuple[str, bytes]], circles: Mapping[str, Circle], own: bytes, shared: Mapping[str, str]
+    ) -> None:
         """Describe each touched thought anew from its entries."""
         stated: dict[tuple[str, bytes], float] = {}
         for entry in self.change.added:
@@ -92,11 +96,12 @@ class Write:
                 key = entry.space.project, _stated(entry, entry.body)
                 stated[key] = max(stated.get(key, 0), min(entry.body.at, self.now))
         forgotten = {(e.space.project, thought) for e, _ in self.change.erased for thought in e.about}
-        numbers = {key: self.shelf.assign(*key, self.batch) for key in sorted(touched)}
+        numbers = {key: self.entry_set.assign(*key, self.batch) for key in sorted(touched)}
         self.load(list(numbers.values()))
         for (project, thought_hash), number in numbers.items():
             give_way()
-            thought = view(thought_hash, self.shelf.staged(project, thought_hash, self.batch), circles)
+            entries = self.entry_set.staged(project, thought_hash, self.batch)
+            thought = view(thought_hash, entries, circles, team=shared.get(project, ME))
             stored = self.edit(number)
             if not thought.statements:
                 if stored and (project, thought_hash) in forgotten:
@@ -106,7 +111,7 @@ class Write:
                 continue
             stored = stored or self.create(project, number)
             record = stored.record
-            describe(record, thought, partial(self.shelf.assign, project, batch=self.batch))
+            describe(record, thought, partial(self.entry_set.assign, project, batch=self.batch))
             record.foreign = not any(circles[e.space.audience].same_person(own, e.author) for e in thought.lead.entries)
             when = stated.get((project, thought_hash), record.stated or min(record.at, self.now))
             if when > record.stated or not record.heat:
@@ -117,9 +122,12 @@ class Write:
         """Saying a thought brings its heat back to 1, as of when it was said."""
         record = stored.record
         record.stated, at = when, max(when, record.heat_at)
-        record.heat = max(float(decay(record.heat, record.heat_at, at)), float(decay(1.0, when, at)))
+        if record.heat:
+            record.heat = max(float(decay(record.heat, record.heat_at, at)), float(decay(1.0, when, at)))
+        else:
+            record.heat = 1.0 if at == when else float(decay(1.0, when, at))
         record.heat_at = at
-        stored.cold &= bool(decay(record.heat, at, self.now) < COLD_BELOW)
+        stored.cold = stored.cold and bool(decay(record.heat, at, self.now) < COLD_BELOW)
 
     def stage(self) -> list[Update]:
         updates = [(number, self._old[number], new) for number, new in self._new.items() if new or self._old[number]]

@@ -11,14 +11,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ck_node import __version__
-from ck_node.errors import CkError
-from ck_node.home import Home
-from ck_node.store.database import Database
-from ck_node.store.store import Store
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home, make_private, patiently
+from ck_node.store import Store, count_rows
 
 MANIFEST = "ck-node-backup.json"
 # Rebuilt by a start, or tied to this installation and its agents' settings.
-LEFT_OUT = {"index", "logs", "digests", "journals", "spool", "bin", "wiring", "set-aside", "drop", "edits"}
+LEFT_OUT = {
+    "index",
+    "logs",
+    "digests",
+    "journals",
+    "spool",
+    "bin",
+    "wiring",
+    "set-aside",
+    "drop",
+    "edits",
+    "uninstalled",
+}
 
 
 def backed_up(home: Home) -> list[Path]:
@@ -39,41 +50,39 @@ def create(store: Store, target: Path) -> int:
     store.scrub()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
-        with store.scrubbing, tempfile.TemporaryDirectory(prefix=".backup-", dir=home.root) as name:
+        # On Windows a link to a file that the store has open may outlast this. The next scrub removes what is left.
+        with (
+            store.keeping_copy(),
+            tempfile.TemporaryDirectory(prefix=".backup-", dir=home.root, ignore_cleanup_errors=True) as name,
+        ):
             folder = Path(name)
-            with store.lock:
+            with store.transaction():
                 for path in backed_up(home):
                     if path == home.store:
-                        store.database.checkpoint(folder / path.name)
+                        store.checkpoint(folder / path.name)
+                    elif path.is_dir():
+                        shutil.copytree(path, folder / path.name, copy_function=shutil.copy)
                     else:
-                        (shutil.copytree if path.is_dir() else shutil.copy2)(path, folder / path.name)
+                        shutil.copy(path, folder)
             rows = count_rows(folder / home.store.name)
             _pack(folder, draft)
         for _ in _checked_members(draft, None):
             pass
-        draft.replace(target)
+        patiently(draft.replace, target)
     finally:
         draft.unlink(missing_ok=True)
     return rows
 
 
-def count_rows(folder: Path) -> int:
-    """Read a store whole. Damage raises."""
-    database = Database(folder, read_only=True)
-    try:
-        return database.verify()
-    finally:
-        database.close()
-
-
 def _pack(folder: Path, target: Path) -> None:
-    files = {str(path.relative_to(folder)): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
     hashes = {}
     for name, path in files.items():
         with path.open("rb") as file:
             hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
     manifest = json.dumps({"version": __version__, "files": hashes}).encode()
     with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        make_private(target)
         with tarfile.open(fileobj=file, mode="w", dereference=True) as archive:
             first = tarfile.TarInfo(MANIFEST)
             first.size = len(manifest)
@@ -111,7 +120,7 @@ def _checked_members(source: Path, into: Path | None) -> Iterator[str]:
             for name, wanted in expected.items():
                 member = archive.getmember(name)
                 data = archive.extractfile(member) if member.isfile() else None
-                if not data or Path(name).is_absolute() or ".." in Path(name).parts:
+                if not data or Path(name).anchor or ".." in Path(name).parts:
                     raise ValueError(f"{name} is no plain file")
                 if hashlib.file_digest(data, "sha256").hexdigest() != wanted:  # type: ignore[call-overload]
                     raise ValueError(f"{name} has changed")

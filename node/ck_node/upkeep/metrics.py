@@ -1,21 +1,19 @@
 """Prometheus metrics, served only if `metrics_listen` is set. They are counts: no text, project or person."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ck_node import settings
-from ck_node.errors import CkError
-from ck_node.operations.table import Call, perform
-from ck_node.store.catalog import Flag
-from ck_node.store.records import EVIDENCE
-
-if TYPE_CHECKING:
-    from ck_node.daemon.node import Node
+from ck_node.machine import settings
+from ck_node.machine.errors import CkError
+from ck_node.memory.models import Models
+from ck_node.memory.transcripts import Transcripts
+from ck_node.results import Peers
+from ck_node.store import EVIDENCE, Flag, Store
 
 
 class Metrics:
-    def __init__(self, node: "Node") -> None:
-        self._node = node
+    def __init__(self, store: Store, models: Models, transcripts: Transcripts, peers: Callable[[], Peers]) -> None:
+        self._store, self._models, self._transcripts, self._peers = store, models, transcripts, peers
         self._served: dict[str, tuple[int, float]] = {}  # by operation: how many, and their seconds
         self._server: Any = None
 
@@ -24,7 +22,7 @@ class Metrics:
         self._served[operation] = count + 1, total + seconds
 
     def start(self) -> None:
-        if not (address := settings.load(self._node.home).metrics_listen):
+        if not (address := settings.load(self._store.home).metrics_listen):
             return
         from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
 
@@ -44,18 +42,16 @@ class Metrics:
     def collect(self) -> Iterator[Any]:
         from prometheus_client.core import GaugeMetricFamily, SummaryMetricFamily
 
-        node = self._node
-        catalog, capture = node.store.caches.catalog, node.transcripts.status()
-        peers = perform(Call(node, node.home.root), "peers", {})["peers"]
+        catalog, capture, peers = self._store.catalog, self._transcripts.status(), self._peers()["peers"]
         gauges = {
             "hot_thoughts": ("Thoughts in the hot set", catalog.count(without=Flag.COLD)),
             "cold_thoughts": ("Thoughts in the cold tier", catalog.count(flags=Flag.COLD)),
             "evidence_passages": ("Passages of evidence", catalog.count(kinds=[EVIDENCE])),
             "missing_vectors": ("Records still to embed", catalog.count(without=Flag.VECTOR, evidence=True)),
-            "encoder_loaded": ("Whether the encoder is loaded", node.models.encoder is not None),
+            "encoder_loaded": ("Whether the encoder is loaded", self._models.encoder is not None),
             "captures_queued": ("Transcripts waiting to be read", capture["queued"]),
             "captures_failed": ("Transcripts that failed and will be retried", len(capture["failed"])),
-            "disk_full": ("Whether a full disk refuses writes", node.store.database.is_full),
+            "disk_full": ("Whether a full disk refuses writes", self._store.is_full),
             "peers": ("Known peers", len(peers)),
             "peers_online": ("Peers that are online", sum(peer["state"] == "online" for peer in peers)),
             "peers_in_sync": ("Peers that are in sync", sum(bool(peer["in_sync"]) for peer in peers)),

@@ -6,32 +6,21 @@ rest.
 """
 
 import json
-import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 
-from rocksdict import AccessType, Options, Rdict
-
-from ck_crdt.entries import CIRCLE, Entry
-from ck_node import codec, system
-from ck_node.client import Connection
-from ck_node.errors import CkError
-from ck_node.home import Home, write_atomically
-from ck_node.store.database import ENTRIES, TABLES, Batch, StoreDamaged, check_format
-from ck_node.store.store import Store
-from ck_node.store.write import Write
+from ck_node.machine import system
+from ck_node.machine.client import Connection
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home, patiently, write_atomically
+from ck_node.store import Store, StoreDamaged, Write, check_format, count_rows
 from ck_node.upkeep import backup
 
-log = logging.getLogger(__name__)
-
 EVERYTHING, FORGETS = "everything", "forgets"
-MERGED_AT_ONCE = 500
-MAX_FAILED_SEEKS = 20_000  # in a row, before the rest of a damaged family is given up
 
 
 @contextmanager
@@ -52,7 +41,7 @@ def _set_aside(home: Home, paths: list[Path], salvage: str) -> None:
     shutil.rmtree(home.set_aside, ignore_errors=True)
     write_atomically(home.set_aside / "salvage", salvage.encode())
     for path in paths:
-        path.rename(home.set_aside / path.name)
+        patiently(path.rename, home.set_aside / path.name)
     for rebuilt in (home.index, home.journals):
         shutil.rmtree(rebuilt, ignore_errors=True)
 
@@ -67,12 +56,17 @@ def restore(home: Home, source: Path) -> None:
         with _stopped(home):
             _set_aside(home, backup.backed_up(home), FORGETS)
             for path in backup.backed_up(Home(Path(name))):
-                path.rename(home.root / path.name)
+                patiently(path.rename, home.root / path.name)
             _keep_private(home)
 
 
 def _keep_private(home: Home) -> None:
-    """A project that was made local or opted out since the backup stays so."""
+    """A project that was made local or opted out since the backup stays so, and no pause of capture is forgotten."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        consent = json.loads((home.set_aside / home.consent.name).read_bytes())
+        if home.consent.exists():
+            consent["pauses"] = json.loads(home.consent.read_bytes())["pauses"] | consent["pauses"]
+        write_atomically(home.consent, json.dumps(consent).encode())
     with suppress(OSError, ValueError, KeyError, TypeError):
         before = json.loads((home.set_aside / home.checkouts.name).read_bytes())
         restored = json.loads(home.checkouts.read_bytes())
@@ -88,7 +82,7 @@ def repair(home: Home) -> bool:
     with _stopped(home):
         try:
             if check_format(home.store):
-                backup.count_rows(home.store)
+                count_rows(home.store)
         except StoreDamaged:
             _set_aside(home, [home.store], EVERYTHING)
             return True
@@ -101,14 +95,12 @@ class Salvager:
     def __init__(self, store: Store, sweep: Callable[[], None]) -> None:
         """`sweep` drops the evidence that the record of what was forgotten rules out."""
         self._store, self._folder, self._sweep = store, store.home.set_aside, sweep
-        store.before_write.append(self._notice)
-        store.scrubbers.append(self._discard)
 
-    def _notice(self, write: Write) -> None:
+    def before_write(self, write: Write) -> None:
         if any(entry.lane.tombstones for entry in write.change.added) and self._folder.exists():
             write.needs_scrub |= not (self._folder / "salvage").exists()
 
-    def _discard(self) -> None:
+    def discard(self) -> None:
         if not (self._folder / "salvage").exists():
             shutil.rmtree(self._folder, ignore_errors=True)
         for stale in self._store.home.root.glob(".backup-*"):  # left by a crash
@@ -118,63 +110,10 @@ class Salvager:
         if not (marker := self._folder / "salvage").exists():
             return
         if (self._folder / "store").is_dir():
-            self._salvage(self._folder / "store", marker.read_text() == EVERYTHING)
+            self._store.salvage(self._folder / "store", marker.read_text() == EVERYTHING)
         self._sweep()
         self._store.scrub()
         marker.unlink()
 
     def stop(self) -> None:
         """It works only at the start."""
-
-    def _salvage(self, folder: Path, everything: bool) -> None:
-        if (old := _open(folder)) is None:
-            return log.warning("nothing could be read from the store that was set aside")
-        batch = Batch()
-        for key, value in _readable_rows(old, TABLES):
-            if key.startswith(b"forgotten\0"):
-                batch.put(TABLES, key, value)
-        self._store.database.write(batch)
-        first = list(_entries(old, only_first=True))
-        self._store.merge(first)
-        entries = _entries(old, only_first=False) if everything else iter(())
-        while page := list(islice(entries, MERGED_AT_ONCE)):
-            self._store.merge(page)
-
-
-def _open(folder: Path) -> Rdict | None:
-    options = Options(raw_mode=True)
-    for repaired in (False, True):
-        with suppress(Exception):  # the binding raises nothing more specific
-            if repaired:
-                Rdict.repair(str(folder), options)
-            families = dict.fromkeys(Rdict.list_cf(str(folder), options), options)
-            return Rdict(str(folder), options, families, AccessType.read_only(False))
-    return None
-
-
-def _entries(old: Rdict, only_first: bool) -> Iterator[Entry]:
-    """The circles, tombstones and settings, or all. Each is verified again, since the store cannot be trusted."""
-    for key, signed in _readable_rows(old, ENTRIES):
-        with suppress(Exception):
-            entry = codec.decode(key, signed)
-            if not only_first or entry.type in ("tombstone", "setting") or entry.space.project == CIRCLE:
-                yield codec.verify(signed)
-
-
-def _readable_rows(old: Rdict, family: str) -> Iterator[tuple[bytes, bytes]]:
-    """Steps over a corrupt block by seeking a little further each time."""
-    try:
-        table = old.get_column_family(family)
-    except Exception:
-        return
-    start, failures = bytes(6), 0
-    while failures < MAX_FAILED_SEEKS:
-        rows = table.iter()
-        rows.seek(start)
-        while rows.valid():
-            start, failures = rows.key(), 0
-            yield start, rows.value()
-            rows.next()
-        with suppress(Exception):
-            return rows.status()
-        start, failures = (int.from_bytes(start[:6].ljust(6, b"\0")) + 4).to_bytes(6), failures + 1

@@ -1,5 +1,6 @@
-"""Running the daemon from login on, as a systemd user unit or a launchd agent."""
+"""Running the daemon from login on, as a systemd user unit or a launchd agent. `login.py` does it on Windows."""
 
+import json
 import os
 import plistlib
 import subprocess
@@ -8,14 +9,21 @@ from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
-from ck_node.home import Home, write_atomically
+from ck_node.agents.adapters import folder_variables
+from ck_node.machine.client import Connection
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home, write_atomically
+from ck_node.machine.variables import FOR_DOWNLOAD, PRIVATE_FILE
+
+if sys.platform == "win32":
+    from ck_node.upkeep import login
 
 UNIT, LABEL = "ck-node.service", "ck-node"
 COMMAND = (sys.executable, "-P", "-m", "ck_node.cli.main", "serve", "--replace")
 
 
 def default_manager() -> str:
-    return "launchd" if sys.platform == "darwin" else "systemd"
+    return {"darwin": "launchd", "win32": "Windows"}.get(sys.platform, "systemd")
 
 
 def _path(manager: str) -> Path:
@@ -25,9 +33,18 @@ def _path(manager: str) -> Path:
 
 
 def _variables(home: Home) -> dict[str, str]:
-    """The settings of this shell, so that the service is the same node. A key stays out of the file."""
-    kept = ("CK_", "HF_HOME", "HF_HUB_CACHE", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "PATH")
+    """The settings of this shell, so that the service is the same node.
+
+    A service's file is often kept with one's dotfiles, and its manager shows its variables. So a key stays out, and an
+    address with a password in it goes to a file in CK_HOME, which no backup takes.
+    """
+    kept = ("CK_", *FOR_DOWNLOAD, *folder_variables(), "PATH")
     found = {name: value for name, value in os.environ.items() if name.startswith(kept) and not name.endswith("_KEY")}
+    private = {name: found.pop(name) for name in FOR_DOWNLOAD if "@" in found.get(name, "")}
+    home.service_variables.unlink(missing_ok=True)
+    if private:
+        write_atomically(home.service_variables, json.dumps(private).encode())
+        found[PRIVATE_FILE] = str(home.service_variables)
     return dict(sorted((found | {"CK_HOME": str(home.root)}).items()))
 
 
@@ -77,27 +94,40 @@ def _run(*commands: list[str]) -> str:
     return ""
 
 
+def _launchd_domain() -> str:
+    if sys.platform == "win32":
+        raise CkError("Windows has no launchd; leave --manager out")
+    return f"gui/{os.getuid()}"
+
+
 def _switch_off(manager: str) -> None:
     if manager == "launchd":
-        _run(["launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}"])
+        _run(["launchctl", "bootout", f"{_launchd_domain()}/{LABEL}"])
     else:
         _run(["systemctl", "--user", "disable", "--now", UNIT])
 
 
 def install(home: Home, manager: str, start: bool) -> tuple[Path, str]:
     """The file written, and why the service did not start, if it did not."""
+    if sys.platform == "win32" and manager == "Windows":
+        login.register(launcher := home.root / login.LAUNCHER, _variables(home))
+        if start:
+            Connection(home.root, home).stop()
+        return launcher, _run([str(launcher)]) if start else ""
     path = _path(manager)
     write_atomically(path, (plist if manager == "launchd" else unit)(_variables(home)))
     if not start:
         return path, ""
     if manager == "launchd":
         _switch_off(manager)
-        return path, _run(["launchctl", "bootstrap", f"gui/{os.getuid()}", str(path)])
+        return path, _run(["launchctl", "bootstrap", _launchd_domain(), str(path)])
     steps = (["daemon-reload"], ["enable", UNIT], ["restart", UNIT])
     return path, _run(*(["systemctl", "--user", *step] for step in steps))
 
 
 def uninstall(manager: str) -> Path | None:
+    if sys.platform == "win32" and manager == "Windows":
+        return login.unregister()
     if not (path := _path(manager)).exists():
         return None
     _switch_off(manager)
@@ -111,4 +141,6 @@ def uninstall_for(home: Home) -> list[Path]:
     ours = [
         name for name, mark in marks.items() if _path(name).is_file() and os.fsencode(mark) in _path(name).read_bytes()
     ]
+    if sys.platform == "win32" and login.registered() == home.root / login.LAUNCHER:
+        ours.append("Windows")
     return list(filter(None, map(uninstall, ours)))

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ck_crdt.view import Thought
+from ck_node import results
+from ck_node.machine.rows import Json
 from ck_node.memory.corpus import Filters
 from ck_node.memory.presenting import Presenter
 from ck_node.memory.recalling import Recaller
-from ck_node.rows import Json
-from ck_node.store.records import EVIDENCE, Stored
-from ck_node.store.store import Store
+from ck_node.store import EVIDENCE, Store, Stored
 from ck_retrieval.subgraph import SIMILAR_COSINE
 
 MAX_NODES = 15  # more cannot be read at a glance
@@ -34,10 +34,10 @@ class Neighbourhood:
         self._edges: dict[frozenset[bytes], Json] = {}  # the first, and so the most telling, between two nodes
         self._left_out: set[bytes] = set()
 
-    def around(self, stored: Stored) -> Json:
+    def around(self, stored: Stored) -> results.Graph:
         """The first node is the thought itself. `more` counts the neighbours that there was no room for."""
         centre = self._presenter.thought(stored.record.id)
-        self._nodes[centre.id] = _node(centre, stored.record.text, 0)
+        self._nodes[centre.id] = _node(self._presenter, centre, stored.record.text, 0)
         for rival in self._presenter.rivals(centre):
             self._add(Edge(centre.id, rival.id, "contradicts"), 1)
         for edge in _stated(centre):
@@ -63,7 +63,7 @@ class Neighbourhood:
             thought = self._presenter.thought(other)
             if not thought.statements and not edge.words:  # forgotten, or kept from this node
                 return
-            self._nodes[other] = _node(thought, edge.words, depth)
+            self._nodes[other] = _node(self._presenter, thought, edge.words, depth)
         ends = {"source": edge.source.hex(), "target": edge.target.hex()}
         shown = ends | {"relation": edge.relation, "words": edge.words[:LABEL_CHARACTERS], "derived": derived}
         self._edges.setdefault(frozenset(edge[:2]), shown)
@@ -90,8 +90,10 @@ def _stated(thought: Thought) -> Iterator[Edge]:
         yield Edge(reason.source, reason.target, reason.relation, reason.words)
 
 
-def _node(thought: Thought, words: str, depth: int) -> Json:
+def _node(presenter: Presenter, thought: Thought, words: str, depth: int) -> Json:
     """A reason may point at words that nobody stated as a thought. Such a node has no kind."""
     text, kind = (thought.text, thought.lead.body.kind) if thought.statements else (words, None)
+    if kind and (team := presenter.bounds.other_team(thought.lead)):
+        text = f"{team}: {text}"
     shown = {"id": thought.id.hex(), "text": text[:LABEL_CHARACTERS], "kind": kind, "depth": depth}
     return shown | {"current": thought.current or not kind}

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ck_node import times
+from ck_node import results
+from ck_node.machine import times
 
 MAX_PERIODS = 90
 EARLIEST = 946_684_800  # the year 2000. A time before it or after now comes from a wrong clock, and joins an end.
 
 
-def by_period(at: NDArray[np.float64], amounts: Mapping[str, NDArray[Any]], now: float) -> dict[str, Any]:
+def by_period(at: NDArray[np.float64], amounts: Mapping[str, NDArray[Any]], now: float) -> results.Periods:
     """Periods of `days` each, from local midnight, that cover the first of `at` up to `now`."""
     if not len(at):
         return {"periods": [], "days": 1}

@@ -1,62 +1,45 @@
 """Checks each agent's wiring for `doctor`. It changes nothing."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
-from ck_node.agents.wiring import codex_trust, files, jsontext
-from ck_node.agents.wiring.clients import Client, Target, clients
-from ck_node.agents.wiring.install import wired_agents
-from ck_node.agents.wiring.launchers import outdated_launchers
-from ck_node.agents.wiring.report import Check
-from ck_node.errors import CkError
+from ck_node.agents.adapter import Adapter, Check, Place, Target
+from ck_node.agents.adapters import adapters
+from ck_node.agents.configs import files
+from ck_node.agents.configs.launchers import outdated_launchers
+from ck_node.agents.wiring.install import is_installed, wired_agents
+from ck_node.machine.errors import CkError
 
 
 def inspect(ck_home: Path, user_home: Path, environ: Mapping[str, str]) -> list[Check]:
     """Checks for each agent that is installed or was wired."""
-    wired = wired_agents(ck_home)
+    place, wired = Place(ck_home.absolute(), user_home, environ), wired_agents(ck_home)
     checks = []
-    for client in clients(ck_home, user_home, environ).values():
-        if client.agent not in wired and not client.is_installed(environ):
+    for adapter in adapters().values():
+        if adapter.name not in wired and not is_installed(adapter, place):
             continue
-        hooks, server = (_check_target(client, target) for target in client.targets)
-        if hooks.ok and server.ok and (switch := _off_switch(client)):
+        hooks, server = (_check_target(adapter, target) for target in (adapter.hooks(place), adapter.server(place)))
+        if hooks.ok and server.ok and (switch := adapter.off_switch(place)):
             hooks = Check(hooks.name, False, f"turned off by {switch}", "remove that setting")
         checks += [hooks, server]
-        if client.agent == "codex" and hooks.ok and server.ok:
-            checks.append(_check_trust(client))
+        if hooks.ok and server.ok:
+            checks += adapter.checks(place)
     if any(check.ok for check in checks):
         checks.append(_check_launchers(ck_home))
     return checks
 
 
-def _check_target(client: Client, target: Target) -> Check:
-    name, init = f"{client.agent} {target.what}", f"run `ck-node init --agent {client.agent}`"
+def _check_target(adapter: Adapter, target: Target) -> Check:
+    name, init = f"{adapter.name} {target.what}", f"run `ck-node init --agent {adapter.name}`"
     try:
         text = files.read(target.path)
-        complete = target.entries.add(text) == text
+        if target.entries.add(text) == text:
+            return Check(name, True, f"in {target.path}")
+        if text and target.entries.remove(text) != text:
+            return Check(name, False, f"in {target.path}, but without all that this version needs", init)
     except (CkError, ValueError, RecursionError) as error:
         return Check(name, False, f"{target.path}: {error}", f"fix the file, then {init}")
-    if complete:
-        return Check(name, True, f"in {target.path}")
     return Check(name, False, f"missing from {target.path}, or wired to another CK_HOME", init)
-
-
-def _off_switch(client: Client) -> str:
-    """The setting, if any, with which the user has turned all of an agent's hooks off."""
-    if client.agent == "claude" and jsontext.loads(files.read(client.hooks.path) or "{}").get("disableAllHooks"):
-        return f"disableAllHooks in {client.hooks.path}"
-    if client.agent == "codex":
-        features = tomllib.loads(files.read(client.server.path) or "").get("features")
-        if isinstance(features, dict) and features.get("hooks") is False:
-            return f"features.hooks in {client.server.path}"
-    return ""
-
-
-def _check_trust(codex: Client) -> Check:
-    if events := codex_trust.unapproved(codex):
-        return Check("codex trust", False, f"not approved, so skipped: {', '.join(events)}", codex_trust.APPROVAL_STEP)
-    return Check("codex trust", True, "every hook has an approval")
 
 
 def _check_launchers(ck_home: Path) -> Check:

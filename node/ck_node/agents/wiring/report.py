@@ -8,11 +8,3 @@ class Report:
     changes: list[str] = field(default_factory=list)  # one line for each file that changed
     notes: list[str] = field(default_factory=list)  # what is left for the user to do
     agents: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Check:
-    name: str
-    ok: bool
-    detail: str
-    remedy: str = ""

@@ -1,14 +1,17 @@
 """Opting projects in and out, and wiring the agents."""
 
 import os
+import shlex
+import sys
 from argparse import Namespace
 from pathlib import Path
 
+from ck_node.agents.adapters import AGENTS
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.errors import CkError
-from ck_node.rows import Json
-from ck_node.system import native_path
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
+from ck_node.machine.system import native_path
 
 
 def _say_report(terminal: Terminal, result: Json) -> None:
@@ -23,7 +26,7 @@ def _say_report(terminal: Terminal, result: Json) -> None:
     "Set up",
     "ck-node init",
     argument("dir", nargs="?", default=".", metavar="DIR"),
-    argument("--agent", action="append", choices=("claude", "codex", "opencode"), help="wire this agent; repeatable"),
+    argument("--agent", action="append", choices=AGENTS, help="wire this agent; repeatable"),
     flag("--local", "keep this project's memory on this machine"),
     flag("--instructions", "also write an untracked instruction file, for agents without working hooks"),
     argument("--identity", default="", metavar="NAME", help="the project's id, in place of its git remote"),
@@ -31,7 +34,7 @@ def _say_report(terminal: Terminal, result: Json) -> None:
 def init(terminal: Terminal, options: Namespace) -> None:
     """Opt this project in, and wire the agents that are installed."""
     from ck_node.agents import wiring
-    from ck_node.cli.commands.memory import say_captured
+    from ck_node.cli.commands.memory import say_captured, say_imported
 
     connection = terminal.connection
     connection.cwd = native_path(options.dir if options.dir[1:2] == ":" else str(connection.cwd / options.dir))
@@ -54,6 +57,15 @@ def init(terminal: Terminal, options: Namespace) -> None:
         terminal.say(f"{result['project']} is opted in. Its memory goes to: {result['audience']}.")
         terminal.say(f"Wired: {', '.join(result['agents']) or 'no agent'}.")
         _say_report(terminal, result)
+        for found in result["importable"]:
+            path = found["path"].removeprefix(f"{connection.cwd}{os.sep}" * (options.dir == "."))
+            if not terminal.ask(f"Import {path} ({found['what']}) now?"):
+                terminal.say(f"Found {found['what']}. To bring that in: ck-node import {shlex.quote(path)}")
+                continue
+            try:
+                say_imported(terminal, terminal.call("import", file=found["path"]))
+            except CkError as error:  # the project is opted in all the same, and the other offers stand
+                terminal.say((str(error), "yellow"))
         if not (past := result["past_conversations"]):
             return
         if terminal.ask(f"Capture its {past} past conversations now?"):
@@ -79,6 +91,8 @@ def uninstall(terminal: Terminal, options: Namespace) -> None:
     from ck_node.upkeep import service
 
     home = terminal.connection.home
+    if home.root.is_dir():  # any command may start the daemon again, and it must then capture nothing
+        home.uninstalled.touch()
     report = wiring.unwire(home.root, Path.home(), os.environ)
     report.changes.extend(f"removed the service {path}" for path in service.uninstall_for(home))
     terminal.connection.stop()
@@ -90,9 +104,12 @@ def uninstall(terminal: Terminal, options: Namespace) -> None:
     terminal.answer(asdict(report), render)
 
 
-@command("hook", "The node", "ck-node hook claude < payload.json", argument("agent", metavar="AGENT"))
+@command("hook", "The node", f"ck-node hook {AGENTS[0]} < payload.json", argument("agent", metavar="AGENT"))
 def hook(terminal: Terminal, options: Namespace) -> None:
     """Answer an agent's hook, whose JSON is on stdin. Always exits 0."""
-    from ck_node.agents import hook
+    if sys.platform == "win32":
+        from ck_node.agents import hook_win32 as hook
+    else:
+        from ck_node.agents import hook
 
     hook.main(options.agent, str(terminal.connection.home.root))

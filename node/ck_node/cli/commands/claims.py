@@ -3,26 +3,13 @@
 import os
 from argparse import Namespace
 
-from ck_node.cli.table import argument, command, flag
+from ck_node.agents.adapters import adapters
+from ck_node.cli.table import argument, command, declared, flag, given
 from ck_node.cli.terminal import Terminal, harmless
 from ck_node.cli.thoughts import SHORT_ID, byline
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
-# Agents set these in the shells that they start, some of which have a terminal.
-AGENT_VARIABLES = (
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_CI",
-    "CODEX_SANDBOX",
-    "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_THREAD_ID",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "OPENCODE",
-)
 _STYLES = {"passed": "green", "broken": "red", "error": "red"}
 
 
@@ -54,23 +41,19 @@ def _answer(
     "claim record",
     "Memory",
     'ck-node claim record "Only the gateway retries" --file src/client.py --pattern "retry(" --expect 0',
-    argument("text", help="what is claimed"),
-    argument("--file", default="", metavar="PATH", help="the file that proves it; alone, that it exists"),
-    argument("--pattern", default="", metavar="TEXT", help="count this text in the file"),
-    flag("--regex", "the pattern is an RE2 expression, matched within each line"),
-    argument("--symbol", default="", metavar="NAME", help="the file defines this function, class or constant"),
-    argument("--command", default="", metavar="SHELL", help="a shell proof; it runs only after `ck-node allow`"),
-    argument("--expect", default="", metavar="RESULT", help="a count (3, >=1), present or absent, or the output"),
-    argument("--depends", action="append", default=[], metavar="PATH", help="run the command when this changes"),
+    *declared("claim_record"),
     flag("--local", "keep it on this machine"),
     flag("--me", "keep it to my own devices"),
 )
 def record(terminal: Terminal, options: Namespace) -> None:
     """Store a claim with a proof that runs again when its files change."""
-    names = ("text", "file", "pattern", "regex", "symbol", "command", "expect", "depends")
+
+    def render(claim: Json) -> None:
+        _say_claim(terminal, claim)
+        terminal.say(f"Stored for {claim['audience']}.")
+
     audience = "local" if options.local else "me" if options.me else ""
-    result = terminal.call("claim_record", audience=audience, **{name: getattr(options, name) for name in names})
-    terminal.answer(result, lambda claim: _say_claim(terminal, claim))
+    terminal.answer(terminal.call("claim_record", audience=audience, **given(options, "local", "me")), render)
 
 
 @command("claim check", "Memory", "ck-node claim check", argument("claim", nargs="?", default="", metavar="ID"))
@@ -117,7 +100,9 @@ def allow(terminal: Terminal, options: Namespace) -> None:
 
 
 def _require_person(terminal: Terminal, options: Namespace) -> None:
-    if agent := next((name for name in AGENT_VARIABLES if os.environ.get(name)), None):
+    # Agents set these in the shells that they start, some of which have a terminal.
+    marks = ["AI_AGENT", *(name for adapter in adapters().values() for name in adapter.shell_variables)]
+    if agent := next((name for name in marks if os.environ.get(name)), None):
         raise CkError(f"only a person can allow a command, and {agent} marks an agent's shell; ask the user to run it")
     if options.yes and not options.claim:
         raise CkError("--yes allows one command; name its claim's id, or the command itself")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID, ago
-from ck_node.rows import Json
+from ck_node.machine.rows import Json
 
 SEARCH = (
     argument("query", nargs="*", help="only conversations with a step that has all these words"),

@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from ck_node.cli.table import YES, argument, command
+from ck_node.cli.table import YES, argument, command, given, showing
 from ck_node.cli.terminal import Terminal
-from ck_node.cli.thoughts import say_brief
-from ck_node.rows import Json
+from ck_node.cli.thoughts import say_brief, say_guards
+from ck_node.machine.rows import Json
 
 THOUGHT = argument("thought", metavar="ID", help="a thought's id, or the start of it")
 
@@ -21,8 +21,9 @@ THOUGHT = argument("thought", metavar="ID", help="a thought's id, or the start o
 )
 def link(terminal: Terminal, options: Namespace) -> None:
     """Join two thoughts with a reason."""
-    given = {name: getattr(options, name) for name in ("source", "target", "relation", "why")}
-    terminal.answer(terminal.call("link", **given), lambda result: terminal.say(f"Linked: {result['relation']}."))
+    terminal.answer(
+        terminal.call("link", **given(options)), lambda result: terminal.say(f"Linked: {result['relation']}.")
+    )
 
 
 @command("pin", "Curation", "ck-node pin 3fa1", THOUGHT)
@@ -43,38 +44,55 @@ def archive(terminal: Terminal, options: Namespace) -> None:
     "Curation",
     "ck-node undo 3fa1",
     THOUGHT,
-    argument("--what", default="", choices=("replacement", "link", "pin", "archive"), help="which kind of act"),
+    argument(
+        "--what",
+        default="",
+        choices=("replacement", "link", "pin", "archive", "accept", "reject", "staleness", "abandonment"),
+        help="which kind of act",
+    ),
 )
 def undo(terminal: Terminal, options: Namespace) -> None:
-    """Take back a thought's latest replacement, link, pin or archive."""
-    result = terminal.call("undo", thought=options.thought, what=options.what)
-    terminal.answer(result, lambda one: say_brief(terminal, f"Undid the {one['undone']} of ", one, 0))
+    """Take back what ended a thought or put it in doubt, or else the latest act on it."""
+
+    def render(result: Json) -> None:
+        say_brief(terminal, f"Undid the {result['undone']} of ", result, 0)
+        for rival in result["conflicts"]:
+            say_brief(terminal, "CONFLICT with ", rival)
+        if result["conflicts"] and result["undone"] == "replacement":
+            short = result["id"][:8]
+            terminal.say(f"Settle it with `ck-node conflicts keep ID`. If both hold: ck-node undo {short} --what link")
+
+    terminal.answer(terminal.call("undo", thought=options.thought, what=options.what), render)
 
 
-@command("conflicts", "Curation", "ck-node conflicts")
-def conflicts(terminal: Terminal, options: Namespace) -> None:
+@showing("guard", "Curation", 'ck-node guard 3fa1 --command "prisma migrate reset" --command "npm run db:reset"')
+def guard(terminal: Terminal, result: Json, options: Namespace) -> None:
+    """Show which calls a rule stops, or say which it should."""
+    say_brief(terminal, "", result, 0)
+    say_guards(terminal, result["guards"])
+    if not result["guards"]["stops"]:
+        terminal.say("Stops no call.")
+
+
+@showing("conflicts", "Curation", "ck-node conflicts")
+def conflicts(terminal: Terminal, result: Json, options: Namespace) -> None:
     """List thoughts that contradict each other."""
-
-    def render(result: Json) -> None:
-        for first, second in result["conflicts"]:
-            say_brief(terminal, "   ", first, 0)
-            say_brief(terminal, "vs ", second, 0)
-            print()
-        terminal.say("Settle each with `ck-node conflicts keep ID`." if result["conflicts"] else "No conflicts.")
-
-    terminal.answer(terminal.call("conflicts"), render)
+    for first, second in result["conflicts"]:
+        say_brief(terminal, "   ", first, 0)
+        say_brief(terminal, "vs ", second, 0)
+        print()
+    terminal.say("Settle each with `ck-node conflicts keep ID`." if result["conflicts"] else "No conflicts.")
 
 
-@command("conflicts keep", "Curation", "ck-node conflicts keep 3fa1", THOUGHT)
-def keep(terminal: Terminal, options: Namespace) -> None:
+@showing("conflicts keep", "Curation", "ck-node conflicts keep 3fa1", THOUGHT, operation="keep")
+def keep(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Settle a conflict in favour of one side."""
-
-    def render(result: Json) -> None:
-        say_brief(terminal, "Kept ", result["kept"], 0)
-        for rival in result["replaced"]:
-            say_brief(terminal, "replaces ", rival)
-
-    terminal.answer(terminal.call("keep", thought=options.thought), render)
+    say_brief(terminal, "Kept ", result["kept"], 0)
+    for rival in result["replaced"]:
+        say_brief(terminal, "replaces ", rival)
+    if teams := " and ".join(result["unsettled_for"]):
+        how = f"review approve {result['kept']['id'][:8]}" if result["awaits_review"] else "remember --team"
+        terminal.say(f"It is still private, so {teams} keeps the other side. `ck-node {how}` shares it.")
 
 
 @command(
@@ -86,13 +104,16 @@ def keep(terminal: Terminal, options: Namespace) -> None:
     YES,
 )
 def forget(terminal: Terminal, options: Namespace) -> None:
-    """Erase a thought for good, here and on every peer."""
+    """Erase a thought and its corrected wordings for good, here and on every peer."""
     target = {"thought": options.thought, "conversation": options.conversation}
     if terminal.interactive and not options.yes:
         doomed = terminal.call("forget", dry_run=True, **target)
         for thought in doomed["thoughts"]:
             terminal.note(f"{thought['id'][:8]}  {thought['text']}")
-        terminal.confirm("Erase this from every node? It cannot be undone.", options.yes)
+        if doomed["refusal"]:
+            terminal.note(f"It stays: {doomed['refusal']}. `ck-node archive` hides it.")
+        what = "what you added to it" if doomed["unreached"] else "this"
+        terminal.confirm(f"Erase {what} from every node? It cannot be undone.", options.yes)
 
     def render(result: Json) -> None:
         passages = f" and {result['passages']} passages of evidence" * bool(result["passages"])
@@ -109,6 +130,7 @@ def forget(terminal: Terminal, options: Namespace) -> None:
 
 @command("reset", "Curation", "ck-node reset", YES)
 def reset(terminal: Terminal, options: Namespace) -> None:
-    """Drop this machine's copy of the project. Peers keep theirs, and send it back."""
-    terminal.confirm("Drop all of this project's memory from this machine?", options.yes)
+    """Drop this machine's copy of the project. Peers send theirs back; the rest, such as evidence, is lost."""
+    question = "Drop all of this project's memory from this machine? What no peer holds is lost for good."
+    terminal.confirm(question, options.yes)
     terminal.answer(terminal.call("reset"), lambda result: terminal.say(f"Dropped {result['dropped']} statements."))

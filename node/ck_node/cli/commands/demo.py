@@ -10,8 +10,8 @@ from ck_node.cli.commands.peers import say_peers
 from ck_node.cli.table import argument, command
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, say_thought
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
 QUESTION = "why do exports run in a queue?"  # for the transcript that comes with the demo
 SHOWN_THOUGHTS = 6
@@ -22,7 +22,7 @@ SYNC_SECONDS = 120
 @command(
     "demo",
     "Set up",
-    "ck-node demo ~/.claude/projects/-home-dev-shop/3fa1.jsonl",
+    "ck-node demo transcript.jsonl",
     argument("transcript", nargs="?", help="a conversation of any supported agent (a short sample)"),
     argument("--ask", default="", metavar="QUESTION", help="what the second machine asks"),
 )
@@ -74,7 +74,7 @@ def _encoder(terminal: Terminal) -> str:
     """The user's encoder. It is fetched first, or the two daemons would each start a download and cut it off."""
     from ck_models.encoder import Encoder
     from ck_models.runtime import ModelError
-    from ck_node import settings
+    from ck_node.machine import settings
 
     given = settings.load(terminal.connection.home)
     try:

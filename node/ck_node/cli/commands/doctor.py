@@ -6,13 +6,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from ck_node import __version__, system, times
-from ck_node.checks import check, failure
+from ck_node import __version__
 from ck_node.cli.table import command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.errors import CkError
-from ck_node.home import Home
-from ck_node.rows import Json
+from ck_node.machine import system, times
+from ck_node.machine.checks import check, failure
+from ck_node.machine.errors import CkError
+from ck_node.machine.home import Home
+from ck_node.machine.rows import Json
 
 ANSWER_SECONDS = 5
 RECENT_SECONDS = 86_400
@@ -43,7 +44,7 @@ def _daemon(terminal: Terminal, thorough: bool) -> Iterator[Json]:
 
 
 def _settings(home: Home, folder: Path) -> Iterator[Json]:
-    from ck_node import git, settings
+    from ck_node.machine import git, settings
 
     root = git.top(folder) or folder
     try:

@@ -7,12 +7,13 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from ck_node.cli.table import GLOBAL, YES, argument, command, flag
+from ck_node.cli.table import GLOBAL, YES, argument, command, flag, showing
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
+EDITOR = "notepad" if sys.platform == "win32" else "vi"
 SUMMARY_CHARACTERS = 200  # of each text
 _STYLES = {"remember": "green", "forget": "red", "archive": "red", "skip": "yellow"}
 
@@ -33,20 +34,20 @@ def edit(terminal: Terminal, options: Namespace) -> None:
 
     Added items are remembered, changed ones replaced, and deleted ones forgotten, after a summary.
     """
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("vi" if terminal.interactive else "")
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or (EDITOR if terminal.interactive else "")
     if not editor:
         raise CkError("there is no terminal for an editor; set EDITOR to a command that changes the file it is given")
     opened = terminal.call(
         "edit_open", kinds=options.kinds, limit=options.limit, resume=options.resume, everywhere=options.everywhere
     )
-    path, sheet = Path(opened["path"]), {"sheet": opened["sheet"], "everywhere": options.everywhere}
+    path, open_edit = Path(opened["path"]), {"open_edit": opened["open_edit"], "everywhere": options.everywhere}
     as_opened = None if options.resume else path.read_bytes()
     try:
-        result = _edit(terminal, options, editor, path, sheet)
+        result = _edit(terminal, options, editor, path, open_edit)
     except (CkError, KeyboardInterrupt) as error:
         typed = path.is_file() and path.read_bytes() != as_opened
         if path.parent.exists():
-            terminal.call("edit_close", keep=typed, **sheet)
+            terminal.call("edit_close", keep=typed, **open_edit)
         again = "ck-node edit --resume" + " --global" * options.everywhere
         kept = f". Your text is kept in {path}; go on with `{again}`" * typed
         raise CkError(f"{str(error) or 'interrupted'}{kept}") from None
@@ -61,11 +62,11 @@ def edit(terminal: Terminal, options: Namespace) -> None:
     terminal.answer({"changes": result["changes"]}, render)
 
 
-def _edit(terminal: Terminal, options: Namespace, editor: str, path: Path, sheet: Json) -> Json:
+def _edit(terminal: Terminal, options: Namespace, editor: str, path: Path, open_edit: Json) -> Json:
     while True:
         _run(editor, path)
         try:
-            plan = terminal.call("edit_apply", **sheet)
+            plan = terminal.call("edit_apply", **open_edit)
             break
         except CkError as error:
             if options.yes or not terminal.ask(f"{error}. Edit it again?"):
@@ -78,7 +79,7 @@ def _edit(terminal: Terminal, options: Namespace, editor: str, path: Path, sheet
     if any(change["action"] != "skip" for change in plan["changes"]):
         final = any(change["action"] == "forget" for change in plan["changes"])
         terminal.confirm("Apply this?" + " A forget cannot be undone." * final, options.yes)
-    return terminal.call("edit_apply", agreed=plan["summary"], **sheet)
+    return terminal.call("edit_apply", agreed=plan["summary"], **open_edit)
 
 
 def _run(editor: str, path: Path) -> None:
@@ -87,7 +88,10 @@ def _run(editor: str, path: Path) -> None:
 
     before = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        status = subprocess.run(["/bin/sh", "-c", f'{editor} "$@"', "editor", str(path)], check=False).returncode
+        if sys.platform == "win32":
+            status = subprocess.call(f'{editor} "{path}"', shell=True)
+        else:
+            status = subprocess.call(["/bin/sh", "-c", f'{editor} "$@"', "editor", str(path)])
     finally:
         signal.signal(signal.SIGINT, before)
     if status:
@@ -105,6 +109,7 @@ def _say_change(terminal: Terminal, change: Json) -> None:
         "move": f"{change['was'].replace('_', ' ')} becomes {kind}",
         "explain": "its reasons change",
         "archive": "only its author or an admin can forget it",
+        "forget": "; ".join(f"also its earlier wording: {short(text)}" for text in change["earlier"]),
         "skip": change["was"],
     }.get(action)
     label = f"{action:<9}", _STYLES.get(action, "bold")
@@ -113,15 +118,11 @@ def _say_change(terminal: Terminal, change: Json) -> None:
         terminal.say((remark, "dim"), indent=SHORT_ID + 10)
 
 
-@command("drop", "Memory", 'cp notes.md "$(ck-node drop)"', GLOBAL)
-def drop(terminal: Terminal, options: Namespace) -> None:
+@showing("drop", "Memory", 'cp notes.md "$(ck-node drop)"', GLOBAL)
+def drop(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Print the folder whose files are imported, and then deleted."""
-
-    def render(result: Json) -> None:
-        terminal.say(result["path"])
-        for refused in result["refused"]:
-            terminal.note(f"{refused['path']} was not imported: {refused['problem']}")
-        if sys.stdout.isatty():
-            terminal.note("What you put there is imported and then DELETED: copy files in, do not move them.")
-
-    terminal.answer(terminal.call("drop", everywhere=options.everywhere), render)
+    terminal.say(result["path"])
+    for refused in result["refused"]:
+        terminal.note(f"{refused['path']} was not imported: {refused['problem']}")
+    if sys.stdout.isatty():
+        terminal.note("What you put there is imported and then DELETED: copy files in, do not move them.")

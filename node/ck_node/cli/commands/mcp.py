@@ -1,12 +1,11 @@
 """The MCP server."""
 
-import gc
 import sys
 from argparse import Namespace
 
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal
-from ck_node.rows import Json
+from ck_node.machine.rows import Json
 
 DEFAULT_PORT = 7478
 
@@ -20,16 +19,15 @@ DEFAULT_PORT = 7478
 )
 def mcp(terminal: Terminal, options: Namespace) -> None:
     """Serve this project's memory as MCP tools, on stdin and stdout."""
-    gc.disable()  # agents do not wait for a slow start, and the library builds hundreds of classes to be kept
+    folder, home = terminal.connection.cwd, terminal.connection.home
+    if not options.http:
+        from ck_node.mcp.relay import Relay
+
+        return Relay(folder).run()
+    from ck_node.mcp import http
     from ck_node.mcp.server import build
 
-    home = terminal.connection.home
-    server = build(terminal.connection.cwd, home)
-    gc.freeze()
-    gc.enable()
-    if not options.http:
-        return server.run()
-    from ck_node.mcp import http
+    server = build(folder, home)
 
     def render(served: Json) -> None:
         terminal.say(f"Serving {served['url']} until you press Ctrl-C. Clients send this header:")

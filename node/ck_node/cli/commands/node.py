@@ -2,56 +2,61 @@
 
 from argparse import Namespace
 
-from ck_node.cli.table import command, flag
+from ck_node.cli.table import command, flag, showing
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, ago
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
 
-@command("status", "The node", "ck-node status")
-def status(terminal: Terminal, options: Namespace) -> None:
+@showing("status", "The node", "ck-node status")
+def status(terminal: Terminal, state: Json, options: Namespace) -> None:
     """Show this node and this project."""
-
-    def render(state: Json) -> None:
-        thoughts, capture = state["thoughts"], state["capture"]
-        waiting = f"; {state['without_vectors']} still to embed" * bool(state["without_vectors"])
-        opted = f"writes go to {state['audience']}" if state["opted_in"] else "not opted in; run `ck-node init`"
-        lines = {
-            "node": f"{state['name']} ({state['node'][:12]}), {state['person']}",
-            "daemon": f"version {state['version']}, process {state['pid']}, {state['home']}",
-            "encoder": state["encoder"] + waiting
-            if state["encoder"]
-            else f"none, so recall goes by words alone: {state['encoder_problem']}",
-            "project": f"{state['project']} ({opted})",
-            "thoughts": f"{thoughts['hot']} hot, {thoughts['cold']} cold; {thoughts['current']} current",
-            "evidence": f"{state['evidence']} passages",
-            "capture": f"last {ago(capture['last']) if capture['last'] else 'never'}, {capture['queued']} queued",
-        }
-        for label, text in lines.items():
-            terminal.say((f"{label:<10}", "bold"), text)
-        problems = [f"capture failed, and will be retried: {job['error']}" for job in capture["failed"]]
-        problems += [f"capture skipped {skipped}" for skipped in capture["skipped"]]
-        problems += [f"{file['path']} was not imported: {file['problem']}" for file in state["not_imported"]]
-        problems += [f"distilling waits: {state['llm_problem']}"] * bool(state["llm_problem"])
-        problems += ["the disk is full, so nothing can be stored; free some space"] * state["disk_full"]
-        problems += [
-            f"your thought {notice['id'][:SHORT_ID]} was forgotten by {notice['by']} {ago(notice['at'])}"
-            + f"; to erase your own copy too: ck-node forget {notice['id'][:SHORT_ID]}" * notice["still_held"]
-            for notice in state["forgotten_by_others"]
-        ]
-        for problem in problems:
-            terminal.say((problem, "yellow"))
-
-    terminal.answer(terminal.call("status"), render)
+    thoughts, capture = state["thoughts"], state["capture"]
+    waiting = f"; {state['without_vectors']} still to embed" * bool(state["without_vectors"])
+    opted = f"writes go to {state['audience']}" if state["opted_in"] else "not opted in; run `ck-node init`"
+    lines = {
+        "node": f"{state['name']} ({state['node'][:12]}), {state['person']}",
+        "daemon": f"version {state['version']}, process {state['pid']}, {state['home']}",
+        "encoder": state["encoder"] + waiting
+        if state["encoder"]
+        else f"none, so recall goes by words alone: {state['encoder_problem']}",
+        "project": f"{state['project']} ({opted})",
+        "thoughts": f"{thoughts['hot']} hot, {thoughts['cold']} cold; {thoughts['current']} current",
+        "evidence": f"{state['evidence']} passages",
+        "capture": f"last {ago(capture['last']) if capture['last'] else 'never'}, {capture['queued']} queued",
+    }
+    for label, text in lines.items():
+        terminal.say((f"{label:<10}", "bold"), text)
+    problems = list(state["notices"])
+    problems += [f"capture failed, and will be retried: {job['error']}" for job in capture["failed"]]
+    problems += [f"capture skipped {skipped}" for skipped in capture["skipped"]]
+    problems += [
+        f"{file['path']} was not imported{' whole' * file['partly']}: {file['problem']}"
+        for file in state["not_imported"]
+    ]
+    problems += [f"distilling waits: {state['llm_problem']}"] * bool(state["llm_problem"])
+    problems += ["the disk is full, so nothing can be stored; free some space"] * state["disk_full"]
+    problems += [
+        f"your thought {notice['id'][:SHORT_ID]} was forgotten by {notice['by']} {ago(notice['at'])}"
+        + f"; to erase your own copy too: ck-node forget {notice['id'][:SHORT_ID]}" * notice["still_held"]
+        for notice in state["forgotten_by_others"]
+    ]
+    for problem in problems:
+        terminal.say((problem, "yellow"))
 
 
 @command("serve", "The node", "ck-node serve", flag("--replace", "first stop the daemon that is running"))
 def serve(terminal: Terminal, options: Namespace) -> None:
     """Run the daemon in the foreground. Other commands start it by themselves."""
+    from ck_node import BUILD
     from ck_node.daemon.run import run
+    from ck_node.machine.client import version_key
 
-    if options.replace:
+    if options.replace and terminal.connection.running():
+        # Else a service that was left on an older installation and the newer one would replace each other for ever.
+        if version_key(terminal.call("status")["build"]) > version_key(BUILD):
+            return terminal.say("A newer installation is running, and stays; run its `ck-node service install`.")
         terminal.connection.stop()
     run(terminal.connection.home, foreground=True)
 
@@ -71,11 +76,7 @@ def stop(terminal: Terminal, options: Namespace) -> None:
     terminal.answer({"stopped": stopped}, lambda _: terminal.say("Stopped." if stopped else "No daemon was running."))
 
 
-@command("gc", "The node", "ck-node gc")
-def gc(terminal: Terminal, options: Namespace) -> None:
+@showing("gc", "The node", "ck-node gc")
+def gc(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Run the maintenance pass now: cool, bound the evidence, save the indexes."""
-
-    def render(result: Json) -> None:
-        terminal.say(f"Cooled {result['cooled']} thoughts and dropped {result['evidence_dropped']} passages.")
-
-    terminal.answer(terminal.call("gc"), render)
+    terminal.say(f"Cooled {result['cooled']} thoughts and dropped {result['evidence_dropped']} passages.")

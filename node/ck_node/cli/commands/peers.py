@@ -9,7 +9,7 @@ from argparse import ArgumentTypeError, Namespace
 from ck_node.cli.table import YES, argument, command, flag
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import ago
-from ck_node.rows import Json
+from ck_node.machine.rows import Json
 
 GROUP = "Peers and teams"
 SHORT_NODE_ID = 12

@@ -2,12 +2,11 @@
 
 from argparse import Namespace
 
-from ck_node.cli.table import YES, argument, command, flag
+from ck_node.cli.table import YES, argument, command, flag, showing
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID, say_brief
-from ck_node.rows import Json
+from ck_node.machine.rows import Json
 
-REVIEWED = argument("thoughts", nargs="*", metavar="ID"), flag("--all", "the whole queue", dest="everything")
 OTHER = argument("other", metavar="PROJECT", help="its id, its remote, or a folder of it")
 
 
@@ -20,7 +19,7 @@ def _reasons(thought: Json) -> list[str]:
     "share",
     "Peers and teams",
     "ck-node share acme --existing",
-    argument("team", metavar="TEAM"),
+    argument("team", metavar="TEAM", help="a team, or `me` to let a local project reach your other devices"),
     flag("--existing", "also publish what is already here, except what is local, personal or kept with --me"),
     flag("--dry-run", "only show what would be published"),
     YES,
@@ -45,6 +44,8 @@ def share(terminal: Terminal, options: Namespace) -> None:
                 terminal.say(reason, indent=SHORT_ID + 3)
         if options.existing:
             terminal.say(f"{'Would publish' if options.dry_run else 'Published'} {result['published']} thoughts.")
+        if result["waiting"]:
+            terminal.say(f"{result['waiting']} more may be private, and are held back for `ck-node review`.")
         if not options.dry_run:
             terminal.say(f"New memory of {result['project']} goes to {result['team']}.")
 
@@ -55,58 +56,28 @@ def share(terminal: Terminal, options: Namespace) -> None:
 def unshare(terminal: Terminal, options: Namespace) -> None:
     """Send this project's memory to my own devices only. What a team has stays with it."""
     result = terminal.call("unshare")
-    terminal.answer(result, lambda _: terminal.say(f"New memory of {result['project']} goes to your own devices."))
+    reach = "stays on this machine" if result["audience"] == "local" else "goes to your own devices"
+    terminal.answer(result, lambda _: terminal.say(f"New memory of {result['project']} {reach}."))
 
 
-@command("review", "Curation", "ck-node review")
-def review(terminal: Terminal, options: Namespace) -> None:
-    """List the captures that await your approval for a team."""
-
-    def render(result: Json) -> None:
-        for thought in result["queue"]:
-            say_brief(terminal, f"for {thought['team']}: ", thought, 0)
-        advice = "`ck-node review approve ID` publishes one, and `ck-node review reject ID` keeps it with you."
-        terminal.say(advice if result["queue"] else "Nothing awaits review.")
-
-    terminal.answer(terminal.call("review"), render)
-
-
-@command("review approve", "Curation", "ck-node review approve 3fa1 9c07", *REVIEWED)
-def approve(terminal: Terminal, options: Namespace) -> None:
-    """Publish captures to their team."""
-    result = terminal.call("review_settle", approve=True, thoughts=options.thoughts, everything=options.everything)
-    terminal.answer(result, lambda _: terminal.say(f"Approved {len(result['approved'])}."))
-
-
-@command("review reject", "Curation", "ck-node review reject 3fa1", *REVIEWED)
-def reject(terminal: Terminal, options: Namespace) -> None:
-    """Keep captures with your own devices."""
-    result = terminal.call("review_settle", approve=False, thoughts=options.thoughts, everything=options.everything)
-    terminal.answer(result, lambda _: terminal.say(f"Kept {len(result['rejected'])} with you."))
-
-
-@command("projects", "Set up", "ck-node projects")
-def projects(terminal: Terminal, options: Namespace) -> None:
+@showing("projects", "Set up", "ck-node projects")
+def projects(terminal: Terminal, result: Json, options: Namespace) -> None:
     """List projects, with their aliases and audiences."""
-
-    def render(result: Json) -> None:
-        rows = [
-            (
-                project["id"] + " (here)" * project["here"],
-                project["audience"] if project["opted_in"] else "not opted in",
-                ", ".join(project["audiences"]),
-                project["thoughts"]["current"],
-                ", ".join(project["aliases"]),
-            )
-            for project in result["projects"]
-        ]
-        if not rows:
-            return terminal.say("No projects yet; run `ck-node init` in one.")
-        terminal.table(("project", "writes go to", "held for", "thoughts", "aliases"), rows)
-        for fork in (fork for project in result["projects"] if project["here"] for fork in project["forks"]):
-            terminal.say(f"{fork} has the same root commit. To read both: ck-node project link {fork}")
-
-    terminal.answer(terminal.call("projects"), render)
+    rows = [
+        (
+            project["id"] + " (here)" * project["here"],
+            project["audience"] if project["opted_in"] else "not opted in",
+            ", ".join(project["audiences"]),
+            project["thoughts"]["current"],
+            ", ".join(project["aliases"]),
+        )
+        for project in result["projects"]
+    ]
+    if not rows:
+        return terminal.say("No projects yet; run `ck-node init` in one.")
+    terminal.table(("project", "writes go to", "held for", "thoughts", "aliases"), rows)
+    for fork in (fork for project in result["projects"] if project["here"] for fork in project["forks"]):
+        terminal.say(f"{fork} has the same root commit. To read both: ck-node project link {fork}")
 
 
 def _say_aliases(terminal: Terminal, result: Json) -> None:

@@ -4,19 +4,13 @@ import shlex
 import sys
 from argparse import Namespace
 
-from ck_node.cli.commands.memory import pick
 from ck_node.cli.commands.peers import GROUP, SHORT_NODE_ID
-from ck_node.cli.table import YES, argument, command, flag
+from ck_node.cli.table import YES, argument, command, declared, given, showing
 from ck_node.cli.terminal import Terminal
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
 TEAM = argument("--team", default="", metavar="NAME", help="needed only if this node is in several")
-PURGE = (
-    flag("--purge", "also hide what the revoked node wrote; this can be lifted"),
-    argument("--since", default="", metavar="DATE", help="with --purge: only what it dated from then on"),
-    flag("--lift-purge", "show again what a purge hid; the node stays revoked"),
-)
 
 
 def _nodes(members: list[Json]) -> str:
@@ -27,43 +21,45 @@ def _did(options: Namespace) -> str:
     return "Lifted the purge of" if options.lift_purge else "Revoked and purged" if options.purge else "Revoked"
 
 
-@command("team create", GROUP, "ck-node team create acme", argument("name"))
-def create(terminal: Terminal, options: Namespace) -> None:
+def _say_invited(terminal: Terminal, result: Json, options: Namespace) -> None:
+    for circle in dict.fromkeys(one["circle"] for one in result["invited"]):
+        there = [one for one in result["invited"] if one["circle"] == circle]
+        if ended := _nodes([one for one in there if one["ended"]]):
+            terminal.say(f"Let in through it, and now out of {circle}: {ended}.")
+            terminal.say("Invite again any whom you trust; what they wrote comes back with them.", indent=2)
+        if staying := _nodes([one for one in there if not one["ended"]]):
+            terminal.say(f"Invited by it, and still in {circle}: {staying}. Revoke any that you do not know.")
+    if not result["invited"] and not options.lift_purge:
+        terminal.say("No other member was invited by it.")
+
+
+@showing("team create", GROUP, "ck-node team create acme", argument("name"))
+def create(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Found a team, and print its recovery key."""
-
-    def render(result: Json) -> None:
-        name = shlex.quote(result["team"])
-        terminal.say(f"Created {name}. Keep its recovery key away from this machine; it is shown only now:")
-        terminal.say((result["recovery_key"], "bold"), indent=2)
-        terminal.say(
-            f"Next: `ck-node share {name}` in a project, and `ck-node invite --team {name}` for each teammate."
-        )
-
-    terminal.answer(terminal.call("team_create", name=options.name), render)
+    name = shlex.quote(result["team"])
+    terminal.say(f"Created {name}. Keep its recovery key away from this machine; it is shown only now:")
+    terminal.say((result["recovery_key"], "bold"), indent=2)
+    terminal.say(f"Next: `ck-node share {name}` in a project, and `ck-node invite --team {name}` for each teammate.")
 
 
-@command("team list", GROUP, "ck-node team list")
-def list_(terminal: Terminal, options: Namespace) -> None:
+@showing("team list", GROUP, "ck-node team list")
+def list_(terminal: Terminal, result: Json, options: Namespace) -> None:
     """List this node's teams and their members."""
-
-    def render(result: Json) -> None:
-        rows = [
-            (
-                team["name"],
-                m["person"],
-                m["rank"],
-                m["name"],
-                m["id"][:SHORT_NODE_ID],
-                m["state"] + ", purged" * m["purged"],
-            )
-            for team in result["teams"]
-            for m in team["members"]
-        ]
-        if not rows:
-            return terminal.say("This node is in no team. Run `ck-node team create NAME`, or `ck-node join TOKEN`.")
-        terminal.table(("team", "person", "rank", "device", "id", "state"), rows)
-
-    terminal.answer(terminal.call("team_list"), render)
+    rows = [
+        (
+            team["name"],
+            m["person"],
+            m["rank"],
+            m["name"],
+            m["id"][:SHORT_NODE_ID],
+            m["state"] + ", purged" * m["purged"],
+        )
+        for team in result["teams"]
+        for m in team["members"]
+    ]
+    if not rows:
+        return terminal.say("This node is in no team. Run `ck-node team create NAME`, or `ck-node join TOKEN`.")
+    terminal.table(("team", "person", "rank", "device", "id", "state"), rows)
 
 
 @command("team admin", GROUP, "ck-node team admin ben", argument("who", metavar="PERSON|NODE"), TEAM, YES)
@@ -74,14 +70,18 @@ def admin(terminal: Terminal, options: Namespace) -> None:
     terminal.answer(result, lambda r: terminal.say(f"{r['person']} now ranks as {r['rank']} in {r['team']}."))
 
 
+@command("team demote", GROUP, "ck-node team demote ben", argument("who", metavar="PERSON|NODE"), TEAM)
+def demote(terminal: Terminal, options: Namespace) -> None:
+    """Make an admin a member again."""
+    result = terminal.call("team_demote", who=options.who, team=options.team)
+    terminal.answer(result, lambda r: terminal.say(f"{r['person']} now ranks as {r['rank']} in {r['team']}."))
+
+
 @command(
     "team recover",
     GROUP,
     "ck-node team recover --revoke old-laptop --founder new-laptop < recovery-key.txt",
-    argument("--revoke", action="append", default=[], metavar="NODE", help="a lost device, of any rank; repeatable"),
-    argument("--founder", default="", metavar="PERSON|NODE", help="raise this person to founder"),
-    argument("--admin", default="", metavar="PERSON|NODE", help="raise this person to admin"),
-    *PURGE,
+    *declared("team_recover"),
     TEAM,
 )
 def recover(terminal: Terminal, options: Namespace) -> None:
@@ -98,11 +98,11 @@ def recover(terminal: Terminal, options: Namespace) -> None:
     def render(result: Json) -> None:
         if result["revoked"]:
             terminal.say(f"{_did(options)} {_nodes(result['revoked'])} in {result['team']}.")
+            _say_invited(terminal, result, options)
         for raised in result["raised"]:
             terminal.say(f"{raised['person']} now ranks as {raised['rank']} in {result['team']}.")
 
-    given = pick(options, "team", "revoke", "founder", "admin", "purge", "since", "lift_purge")
-    terminal.answer(terminal.call("team_recover", key=key, **given), render)
+    terminal.answer(terminal.call("team_recover", key=key, **given(options)), render)
 
 
 @command("leave", GROUP, "ck-node leave acme", argument("team", nargs="?", default="", metavar="TEAM"), YES)
@@ -122,10 +122,7 @@ def leave(terminal: Terminal, options: Namespace) -> None:
     "revoke",
     GROUP,
     "ck-node revoke old-laptop --purge --since 2026-03-01",
-    argument("node", metavar="NODE", help="its name, or the start of its id"),
-    argument("--team", default="", metavar="NAME", help="only in this team"),
-    flag("--person", "also that teammate's other devices"),
-    *PURGE,
+    *declared("revoke"),
     YES,
 )
 def revoke(terminal: Terminal, options: Namespace) -> None:
@@ -137,9 +134,11 @@ def revoke(terminal: Terminal, options: Namespace) -> None:
             terminal.say(f"In {', '.join(result['not_allowed_in'])} that takes a higher rank; ask an admin there.")
         if result["other_devices"] and not options.lift_purge:
             terminal.say(f"Still in: {_nodes(result['other_devices'])}. To remove the person, add --person.")
+        _say_invited(terminal, result, options)
 
-    given = pick(options, "node", "team", "person", "purge", "since", "lift_purge")
     if terminal.interactive and not options.lift_purge:
-        plan = terminal.call("revoke", dry_run=True, **given)
-        terminal.confirm(f"Revoke {_nodes(plan['nodes'])} for good?", options.yes)
-    terminal.answer(terminal.call("revoke", **given), render)
+        plan = terminal.call("revoke", dry_run=True, **given(options, "yes"))
+        ended = _nodes(list({one["id"]: one for one in plan["invited"] if one["ended"]}.values()))
+        also = f", and end the admission of {ended}" * bool(ended)
+        terminal.confirm(f"Revoke {_nodes(plan['nodes'])} for good{also}?", options.yes)
+    terminal.answer(terminal.call("revoke", **given(options, "yes")), render)

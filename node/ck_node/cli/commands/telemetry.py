@@ -2,35 +2,31 @@
 
 from argparse import Namespace
 
-from ck_node.cli.table import argument, command
+from ck_node.cli.table import argument, showing
 from ck_node.cli.terminal import Terminal
-from ck_node.rows import Json
+from ck_node.machine.rows import Json
 
 
-@command(
+@showing(
     "telemetry",
     "Conversations",
     "ck-node telemetry --since 2026-03-01",
     argument("--since", default="", metavar="DATE", help="from this date or commit on"),
 )
-def telemetry(terminal: Terminal, options: Namespace) -> None:
+def telemetry(terminal: Terminal, report: Json, options: Namespace) -> None:
     """Show each agent's token use, and what ck-node injected and saved. None of it leaves this machine."""
-
-    def render(report: Json) -> None:
-        if not (agents := report["agents"]):
-            return terminal.say("Nothing is counted yet. `ck-node capture` reads this project's past conversations.")
-        terminal.table(
-            ["agent", "responses", "input", "output", "cache read", "cache write"],
-            ([name, *(f"{n:,}" for n in (one["responses"], *one["tokens"].values()))] for name, one in agents.items()),
-        )
-        print()
-        for name, one in agents.items():
-            times = ", ".join(f"{sent['times']} {channel}" for channel, sent in one["injected"].items())
-            saved = f"{one['rereads_saved']} rereads turned back (about {one['saved_tokens']:,} tokens)"
-            terminal.say((name, "bold"), f": about {one['injected_tokens']:,} tokens injected ({times}); {saved}")
-        terminal.say("Reads before the first edit:")
-        for name, reads in report["reads_before_first_edit"].items():
-            found = f"median {reads['median']:g}, in {reads['conversations']}" if reads["conversations"] else "no"
-            terminal.say(f"{name.replace('_', ' ')}: {found} conversations", indent=2)
-
-    terminal.answer(terminal.call("telemetry", since=options.since), render)
+    if not (agents := report["agents"]):
+        return terminal.say("Nothing is counted yet. `ck-node capture` reads this project's past conversations.")
+    terminal.table(
+        ["agent", "responses", "input", "output", "cache read", "cache write"],
+        ([name, *(f"{n:,}" for n in (one["responses"], *one["tokens"].values()))] for name, one in agents.items()),
+    )
+    print()
+    for name, one in agents.items():
+        times = ", ".join(f"{sent['times']} {channel}" for channel, sent in one["injected"].items())
+        saved = f"{one['rereads_saved']} rereads turned back (about {one['saved_tokens']:,} tokens)"
+        terminal.say((name, "bold"), f": about {one['injected_tokens']:,} tokens injected ({times}); {saved}")
+    terminal.say("Reads before the first edit:")
+    for name, reads in report["reads_before_first_edit"].items():
+        found = f"median {reads['median']:g}, in {reads['conversations']}" if reads["conversations"] else "no"
+        terminal.say(f"{name.replace('_', ' ')}: {found} conversations", indent=2)

@@ -24,7 +24,7 @@ def ui(terminal: Terminal, options: Namespace) -> None:
         return
     terminal.note("This address gives access to your memory until the daemon stops; keep it to yourself.")
     # Without a screen the choice would fall on a text browser, which runs no scripts.
-    has_screen = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    has_screen = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     if has_screen and not options.no_open:
         import webbrowser
 

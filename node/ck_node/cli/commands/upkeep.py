@@ -2,23 +2,19 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ck_node.cli.table import COMMANDS, YES, argument, command, flag
+from ck_node.cli.table import COMMANDS, YES, argument, command, flag, showing
 from ck_node.cli.terminal import Terminal
-from ck_node.errors import CkError
-from ck_node.rows import Json
+from ck_node.machine.errors import CkError
+from ck_node.machine.rows import Json
 
 MANAGER = argument("--manager", choices=("systemd", "launchd"), help="the default suits this system")
 
 
-@command("backup", "The node", "ck-node backup ~/ck-node.tar", argument("file", metavar="FILE"))
-def backup(terminal: Terminal, options: Namespace) -> None:
+@showing("backup", "The node", "ck-node backup ~/ck-node.tar", argument("file", metavar="FILE"))
+def backup(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Save the whole node to a file, keys included, and verify it."""
-
-    def render(result: Json) -> None:
-        terminal.say(f"Wrote and verified {result['file']} ({result['bytes'] / 1e6:.1f} MB).")
-        terminal.say("It holds this node's keys and all its memory: keep it private.")
-
-    terminal.answer(terminal.call("backup", file=options.file), render)
+    terminal.say(f"Wrote and verified {result['file']} ({result['bytes'] / 1e6:.1f} MB).")
+    terminal.say("It holds this node's keys and all its memory: keep it private.")
 
 
 @command("restore", "The node", "ck-node restore ~/ck-node.tar", argument("file", metavar="FILE"), YES)

@@ -1,10 +1,10 @@
 """Tools for past conversations and for handing this one on."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from ck_node.agents.lines import SHORT_ID, ago, inert, name
-from ck_node.client import Connection
+from ck_node.api import Client
 from ck_node.mcp.table import tool
 
 STEP_CHARACTERS = 400
@@ -13,14 +13,14 @@ Tasks = Mapping[str, str | Sequence[str]] | Sequence[str | Mapping[str, str]]
 
 @tool(read_only=True)
 def session_log(
-    daemon: Connection, view: Literal["list", "tree"] = "list", kind: str = "", query: str = "", limit: int = 10
+    daemon: Client, view: Literal["list", "tree"] = "list", kind: str = "", query: str = "", limit: int = 10
 ) -> list[str]:
     """Past conversations, as a list or as a tree of resumes, forks and subagents.
 
     `query` finds the steps that have all its words. `kind` keeps one kind of step: a thought's kind (decision, task,
     assumption, dead_end, ...) or edit, command, test, failure, checkpoint, handoff.
     """
-    result = daemon.call("log", query=query, kinds=[kind] * bool(kind), limit=limit, tree=view == "tree")
+    result = daemon.log(query=query, kinds=[kind] * bool(kind), limit=limit, tree=view == "tree")
     found = []
     for one in result["conversations"]:
         indent = "  " * one.get("depth", 0)
@@ -34,13 +34,13 @@ def session_log(
     return (found or ["No conversation has that."]) + ["There are older ones; raise `limit`."] * result["more"]
 
 
-@tool(read_only=False)
-def checkpoint(daemon: Connection, summary: str = "", focus: str = "", tasks: Tasks = ()) -> list[str]:
+@tool(read_only=False, without=("to",))
+def checkpoint(daemon: Client, tasks: Tasks = (), **given: Any) -> list[str]:
     """Hand this conversation on: the next one starts with this, and with the files edited and the commands that failed.
 
     `summary` says where the work stands. `tasks` maps each task's text or id to open, blocked or done.
     """
-    result = daemon.call("checkpoint", summary=summary, focus=focus, tasks=_states(tasks))
+    result = daemon.checkpoint(tasks=_states(tasks), **given)
     if not result["id"]:
         return ["Nothing has happened that is worth handing on. Give a summary or tasks."]
     return [f"Saved the handoff {result['id'][:SHORT_ID]}, for: {inert(result['audience'])}."]

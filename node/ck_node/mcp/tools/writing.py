@@ -1,30 +1,29 @@
 """Tools that add to memory, or hide from it. An agent can neither forget nor choose a wider audience."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from ck_node.agents.lines import SHORT_ID, name
-from ck_node.client import Connection
+from ck_node.api import Client
 from ck_node.mcp.table import tool
 from ck_node.mcp.tools.reading import hit_line
 
 Kind = Literal[
     "decision", "hard_constraint", "soft_constraint", "dead_end", "fact", "task", "assumption", "danger_zone"
 ]
+Audience = Literal["", "local", "me"]
+Relation = Literal["because", "contradicts", "instead_of", "refines", "relates"]
+Several = Sequence[str] | str
 
 
-@tool(read_only=False)
+@tool(read_only=False, without=("everywhere",))
 def remember(
-    daemon: Connection,
-    text: str,
+    daemon: Client,
     kind: Kind = "decision",
-    why: str = "",
-    files: Sequence[str] | str = (),
-    replaces: Sequence[str] | str = (),
-    instead: str = "",
-    risk: str = "",
-    verify: str = "",
-    audience: Literal["", "local", "me"] = "",
+    files: Several = (),
+    replaces: Several = (),
+    audience: Audience = "",
+    **given: Any,
 ) -> list[str]:
     """Store one thing that later conversations should know, as a sentence that stands alone, with its reason.
 
@@ -32,35 +31,27 @@ def remember(
     or danger zone, what to do instead. A danger zone guards its `files`. An assumption takes `risk` and `verify`.
     `audience` keeps it to this machine (local) or this user (me).
     """
-    details = {"why": why, "instead": instead, "risk": risk, "verify": verify, "audience": audience}
-    result = daemon.call(
-        "remember", text=text, kind=kind, files=_several(files), replaces=_several(replaces), **details
-    )
+    result = daemon.remember(kind=kind, files=_several(files), replaces=_several(replaces), audience=audience, **given)
     found = [f"Remembered as [{result['id'][:SHORT_ID]} for {name(result['audience'])}]."]
+    found += ["The team gets it once the user approves it with `ck-node review`."] * result["awaits_review"]
     found += ["A secret in it was redacted."] * result["redacted"]
-    for label, key in (("It replaces:", "replaced"), ("It conflicts with:", "contradicts")):
-        found += [label, *map(hit_line, result[key])] if result[key] else []
+    for label, others in (("It replaces:", result["replaced"]), ("It conflicts with:", result["contradicts"])):
+        found += [label, *map(hit_line, others)] if others else []
     return found
 
 
-@tool(read_only=False)
-def link(
-    daemon: Connection,
-    source: str,
-    target: str,
-    relation: Literal["because", "contradicts", "instead_of", "refines", "relates"] = "relates",
-    why: str = "",
-) -> list[str]:
+@tool(read_only=False, only_adds=True)
+def link(daemon: Client, relation: Relation = "relates", **given: Any) -> list[str]:
     """Record how two thoughts are related, by their ids. It reads: source, relation, target."""
-    result = daemon.call("link", source=source, target=target, relation=relation, why=why)
+    result = daemon.link(relation=relation, **given)
     return [f"Linked: {result['source'][:SHORT_ID]} {relation} {result['target'][:SHORT_ID]}."]
 
 
 @tool(read_only=False)
-def archive(daemon: Connection, id: str) -> list[str]:
+def archive(daemon: Client, id: str) -> list[str]:
     """Hide a thought that is wrong or no longer matters, or a task that is done. A person can undo it."""
-    return ["Archived:", hit_line(daemon.call("archive", thought=id))]
+    return ["Archived:", hit_line(daemon.archive(thought=id))]
 
 
-def _several(given: Sequence[str] | str) -> list[str]:
+def _several(given: Several) -> list[str]:
     return list(filter(None, [given] if isinstance(given, str) else given))

@@ -1,7 +1,8 @@
 // The frame: the project picker, the views, the keys and the theme.
 //
 // A view's `mount(element)` builds its controls and returns the function that loads its data. That is called at once,
-// whenever memory changes, and every `everyMs` while the view can be seen.
+// and then with `true`, to keep the reader's place: after each action, every `everyMs` while the view can be seen, and
+// whenever an agent or a peer changes a part of `revision` that the view `follows`.
 
 import { dialog, empty, h, put, table } from "./dom.js";
 import * as peers from "./peers.js";
@@ -10,18 +11,25 @@ import * as search from "./search.js";
 import { GLOBAL, address, call, chosen, go, route, takeToken } from "./session.js";
 import { showStory } from "./story.js";
 import * as timeline from "./timeline.js";
+import * as told from "./told.js";
 import * as topics from "./topics.js";
 import * as usage from "./usage.js";
+import { undo } from "./verdicts.js";
 import { compact } from "./words.js";
 
-const VIEWS = { search, timeline, topics, review, peers, usage };
+const VIEWS = { search, timeline, topics, review, told, peers, usage };
+const WATCH_MS = 2000;
 const THEMES = { auto: "light dark", light: "light", dark: "dark" };
 const KEYS = [
   ["/", "Search"],
-  ["1 to 6", "Go to a view"],
+  ["1 to 7", "Go to a view"],
   ["j, k", "Next and previous thought"],
   ["Enter", "Open the thought"],
   ["p, c, a, f", "Pin, correct, archive or forget the open thought"],
+  ["y, n", "In Review: approve, keep or uphold the row; keep it private. In Told, n is “not here”"],
+  ["w, s", "In Review and Told: it is wrong; it is stale"],
+  ["x, X", "In Review: select the row; select all. A key then acts on the selection"],
+  ["u", "Undo the latest of these"],
   ["Esc", "Close it, or leave a field"],
   ["?", "These keys"],
 ];
@@ -32,8 +40,13 @@ let projects = [];
 let shown = { view: null, thought: null };
 let load = () => {};
 let timer;
+let place = -1; // of the row that last had the focus, which outlives the row
+let revision = {};
+let countsAsked = 0; // a slow answer must not overwrite a newer one
+let outdated = false; // the view still shows what an action has changed; a refresh by itself holds up no key
 
 const viewName = () => (Object.hasOwn(VIEWS, route().view) ? route().view : "search");
+const rowLinks = () => [...main.querySelectorAll("a[data-thought]")];
 const viewState = () => address({ thought: "" });
 
 async function start() {
@@ -70,7 +83,7 @@ function show() {
       showStory(story, thought).then(() => story.scrollTo(0, 0));
     } else {
       put(story);
-      if (closed) (main.querySelector("a[aria-current]") ?? main).focus();
+      if (closed) (atPlace() ?? main.querySelector("a[aria-current]") ?? main).focus({ preventScroll: true });
     }
     markOpen();
   }
@@ -80,7 +93,7 @@ function showView() {
   const name = viewName();
   const view = VIEWS[name];
   const inNav = nav.contains(document.activeElement);
-  shown.view = viewState();
+  [shown.view, place] = [viewState(), -1];
   document.title = `${view.title} · ck-node`;
   const links = Object.entries(VIEWS).map(([other, { title }]) => {
     const href = address({ view: other, project: chosen.project.id }, {});
@@ -93,7 +106,7 @@ function showView() {
   load = view.mount(element);
   load();
   clearInterval(timer);
-  if (view.everyMs) timer = setInterval(() => document.hidden || load(), view.everyMs);
+  if (view.everyMs) timer = setInterval(() => document.hidden || load(true), view.everyMs);
 }
 
 function markOpen() {
@@ -103,20 +116,45 @@ function markOpen() {
 }
 
 async function countWaiting() {
+  const asked = ++countsAsked;
   const total = await review.waiting().catch(() => 0);
-  put(waiting, total > 0 && compact(total));
+  if (asked === countsAsked) put(waiting, total > 0 && compact(total));
+}
+
+async function watch() {
+  if (document.hidden || !projects.length) return;
+  const before = revision;
+  revision = await call("revision").catch(() => before);
+  if (revision.memory !== before.memory) countWaiting();
+  if (VIEWS[viewName()].follows?.some((part) => revision[part] !== before[part])) load(true);
+}
+
+function atPlace() {
+  const links = rowLinks();
+  return links[Math.min(place, links.length - 1)];
 }
 
 function step(by) {
-  const links = [...main.querySelectorAll("a[data-thought]")];
-  const from = links.includes(document.activeElement) ? document.activeElement : main.querySelector("a[aria-current]");
-  links[Math.max(0, Math.min(links.length - 1, from ? links.indexOf(from) + by : 0))]?.focus();
+  const links = rowLinks();
+  const onRow = document.activeElement.closest("main .row") || atPlace()?.ariaCurrent;
+  // Where the row has gone, as after archiving it, the next one has taken its place.
+  const to = place < 0 || document.activeElement.matches("input[type=search]") ? 0 : onRow || by < 0 ? place + by : place;
+  links[Math.max(0, Math.min(links.length - 1, to))]?.focus();
+}
+
+/** The control that a key stands for: the selection's, else the focused row's, else the open thought's. */
+function controlFor(key) {
+  const row = document.activeElement.closest("main .row") ?? (atPlace()?.ariaCurrent && atPlace().closest(".row"));
+  const bulk = main.querySelector(".bulk");
+  const selecting = bulk?.querySelector(".actions") && key !== "x";
+  const scopes = [outdated && main.querySelector("[aria-busy]") ? [] : [bulk, !selecting && row], !selecting && !story.ariaBusy && story].flat();
+  return scopes.map((scope) => scope && scope.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`)).find(Boolean);
 }
 
 function onKey(event) {
   const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || !projects.length || document.querySelector("dialog")) return;
-  const action = !story.ariaBusy && story.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  if (event.ctrlKey || event.metaKey || event.altKey || !projects.length || document.querySelector("dialog[open]")) return;
+  const action = !event.repeat && controlFor(key);
   if (target.matches("input:not([type=checkbox], [type=range]), select, textarea")) {
     if (key === "Escape") main.focus();
     else if (key === "ArrowDown" && target.type === "search") step(1);
@@ -125,10 +163,11 @@ function onKey(event) {
     location.hash = viewName() === "search" ? viewState() : nav.firstChild.hash;
     show();
     main.querySelector("input").select();
-  } else if (/^[1-6]$/.test(key)) nav.children[key - 1].click();
+  } else if (/^[1-7]$/.test(key)) nav.children[key - 1].click();
   else if (key === "j" || key === "k") step(key === "j" ? 1 : -1);
   else if (key === "Escape") go({ thought: "" });
   else if (key === "?") showKeys();
+  else if (key === "u" && !event.repeat) undo({});
   else if (action) action.click();
   else return;
   event.preventDefault();
@@ -149,12 +188,22 @@ function setTheme(name) {
 addEventListener("hashchange", () => (route().token ? start() : projects.length && show()));
 addEventListener("amended", () => (shown.view = viewState()));
 addEventListener("changed", () => {
-  load();
+  outdated = true;
+  load(true);
   countWaiting();
   if (shown.thought && shown.thought === route().thought) showStory(story, shown.thought);
 });
 addEventListener("keydown", onKey);
-main.addEventListener("filled", markOpen);
+main.addEventListener("filled", () => {
+  outdated &&= Boolean(main.querySelector("[aria-busy]"));
+  markOpen();
+  if (document.activeElement === main) atPlace()?.focus({ preventScroll: true });
+});
+main.addEventListener("focusin", ({ target }) => {
+  const link = target.closest(".row")?.querySelector("a[data-thought]");
+  if (link || target !== main) place = rowLinks().indexOf(link);
+});
+setInterval(watch, WATCH_MS);
 picker.onchange = () => (location.hash = address({ view: viewName(), project: projects[picker.selectedIndex].id }, {}));
 document.getElementById("help").onclick = showKeys;
 setTheme(localStorage.getItem("theme") ?? "auto");

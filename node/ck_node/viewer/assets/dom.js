@@ -1,7 +1,8 @@
 // Building the page. Strings only ever become text nodes, and the page's policy forbids parsing any as markup.
 
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
-const NOTICE_MS = 6000;
+const NOTICE_MS = 8000;
+const SLACK_ROWS = 2; // a list that has lost a row and its heading does not take another page for them
 
 /** Control and direction characters, shown as escapes, so that text cannot pass for other text. */
 export const harmless = (text) =>
@@ -47,6 +48,18 @@ export function table(headings, rows) {
 export const figures = (pairs) => h("dl.figures", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
 
 const tickets = new WeakMap();
+let press = null; // of a control: were that replaced before the button came up, the click would be lost
+
+addEventListener("pointerdown", ({ target, button }) => {
+  if (button || !target.closest("a, button, summary, [type=checkbox]")) return;
+  const listening = new AbortController();
+  const over = new Promise((resolve) => {
+    for (const name of ["pointerup", "pointercancel", "contextmenu"]) {
+      addEventListener(name, () => setTimeout(resolve), { signal: listening.signal });
+    }
+  });
+  press = { target, over: over.then(() => listening.abort()) };
+});
 
 /** Fills an element with what `produce` resolves to, or its error. A slow answer never overwrites a newer one. */
 export async function fill(element, produce) {
@@ -54,6 +67,7 @@ export async function fill(element, produce) {
   tickets.set(element, ticket);
   element.setAttribute("aria-busy", "true");
   const content = await produce().catch((error) => h("p.error", { role: "alert" }, error.message));
+  if (element.contains(press?.target ?? null)) await press.over;
   if (tickets.get(element) !== ticket) return;
   const focused = element.contains(document.activeElement) && document.activeElement;
   element.removeAttribute("aria-busy");
@@ -65,8 +79,14 @@ export async function fill(element, produce) {
   element.dispatchEvent(new Event("filled", { bubbles: true }));
 }
 
-/** A list that grows on demand. `page(cursor)` resolves to its rows and the next cursor, null at the end. */
-export async function paged(page, nothing) {
+/** How many rows an element lists. Given to `paged`, it keeps a list that is loaded again as long as it was. */
+export const listed = (element) => element.querySelector("ol.rows")?.children.length ?? 0;
+
+/**
+ * A list that grows on demand, from at least `least` rows. `page(cursor, missing)` resolves to its rows and the next
+ * cursor, null at the end.
+ */
+export async function paged(page, nothing, least = 0) {
   const list = h("ol.rows");
   const more = h("button.more", { onclick: () => extend(true).catch((error) => notify(error.message)) }, "Show more");
   let cursor;
@@ -74,13 +94,14 @@ export async function paged(page, nothing) {
   async function extend(asked) {
     if (loading) return;
     loading = true;
-    const [rows, next] = await page(cursor).finally(() => (loading = false));
+    const [rows, next] = await page(cursor, least - list.children.length).finally(() => (loading = false));
     list.append(...rows);
     if (asked) rows.map((row) => row.querySelector("a")).find(Boolean)?.focus();
     cursor = next;
     more.hidden = next === null;
   }
-  await extend(false);
+  do await extend(false);
+  while (cursor !== null && list.children.length < least - SLACK_ROWS);
   return list.children.length || cursor !== null ? [list, more] : nothing;
 }
 
@@ -98,17 +119,20 @@ export function fitted(element, draw) {
 
 let noticeTimer;
 
-export function notify(text) {
-  const notice = put(document.getElementById("notice"), text);
+export function notify(text, undo) {
+  const notice = put(document.getElementById("notice"), text, undo && h("button", { onclick: undo }, "Undo"));
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => put(notice), NOTICE_MS);
 }
+
+/** The second half of a double click must not confirm the dialog that its first half opened. */
+const single = (event) => event.detail > 1 && event.preventDefault();
 
 /** A modal dialog. With `confirm` it stays open, showing the error, until `act` succeeds or the user cancels. */
 export function dialog(title, body, { confirm, danger, act } = {}) {
   const problem = h("p.error", { role: "alert" });
   const cancel = h("button", { type: "button", onclick: () => box.close() }, confirm ? "Cancel" : "Close");
-  const submit = confirm && h("button", { class: danger ? "danger" : "primary" }, confirm);
+  const submit = confirm && h("button", { class: danger ? "danger" : "primary", onclick: single }, confirm);
   async function onsubmit(event) {
     event.preventDefault();
     submit.disabled = true;

@@ -1,74 +1,100 @@
-// What waits for a person: conflicts, and captures that are held back from a team.
+// The inbox: all that waits for a person, with what agents are told most often first.
 
-import { badge, dialog, fill, h, paged, section } from "./dom.js";
-import { acting, call, changed } from "./session.js";
-import { byline, link, row } from "./thoughts.js";
+import { badge, empty, fill, h, listed, paged, put } from "./dom.js";
+import { call } from "./session.js";
+import { byline, link } from "./thoughts.js";
+import { beingApproved, verdictButton } from "./verdicts.js";
 import { count, number } from "./words.js";
 
 export const title = "Review";
+export const follows = ["memory"];
 
 const PAGE = 25;
+const KINDS = {
+  conflict: { label: () => badge("conflict", "bad"), counted: "in conflict", verdicts: ["keep"] },
+  overridden: { label: () => badge("keeps being overridden", "warn"), counted: "overridden", verdicts: ["holds", "stale", "wrong"] },
+  doubt: { label: () => badge("looks stale", "warn"), counted: "looking stale", verdicts: ["holds", "stale", "wrong"] },
+  waiting: { label: () => null, counted: "waiting for the team", verdicts: ["approve", "reject", "wrong"] },
+};
+const IN_BULK = ["approve", "reject", "holds", "stale", "wrong"];
 
-const ask = async () => Object.assign(...(await Promise.all([call("conflicts"), call("review")])));
+const keyOf = ({ kind, thoughts }) => [kind, ...thoughts.map(({ id }) => id)].join(" ");
 
-export async function waiting() {
-  const { conflicts, queue } = await ask();
-  return conflicts.length + queue.length;
-}
+export const waiting = async () => Math.max(0, (await call("inbox", { limit: 0 })).total - beingApproved().length);
 
 export function mount(element) {
-  return () =>
-    fill(element, async () => {
-      const { conflicts, queue } = await ask();
-      return [
-        section(
-          `Conflicts (${number(conflicts.length)})`,
-          h("p.hint", "Both sides stay current until you keep one, which replaces the other."),
-          await pages(conflicts, conflict, "No conflicts."),
-        ),
-        section(
-          `Review queue (${number(queue.length)})`,
-          h("p.hint", "With the ", h("code", "review"), " setting on, a capture reaches its team only once you approve it."),
-          queue.length > 1 && h("div.actions", all(queue, true, "Approve all"), all(queue, false, "Keep all private")),
-          await pages(queue, capture, "Nothing awaits review."),
-        ),
-      ];
+  const selected = new Set(); // keys; it may name items that have gone
+  const [bar, list] = [h("div.bulk"), h("div")];
+  let items = [];
+  let counts = {};
+
+  function drawBar() {
+    const choosable = items.filter(({ kind }) => kind !== "conflict");
+    const chosen = choosable.filter((item) => selected.has(keyOf(item)));
+    const all = h("input", { type: "checkbox", "aria-keyshortcuts": "X", "data-key": "all", onchange: selectAll });
+    Object.assign(all, { checked: chosen.length > 0, indeterminate: chosen.length > 0 && chosen.length < choosable.length });
+    function selectAll() {
+      selected.clear();
+      if (chosen.length < choosable.length) for (const item of choosable) selected.add(keyOf(item));
+      for (const box of list.querySelectorAll("input")) box.checked = selected.size > 0;
+      drawBar();
+    }
+    const buttons = IN_BULK.map((name) => {
+      const thoughts = chosen.filter(({ kind }) => KINDS[kind].verdicts.includes(name)).map((item) => item.thoughts[0]);
+      return thoughts.length > 0 && verdictButton(name, thoughts, { label: ` (${number(thoughts.length)})` });
     });
-}
+    const summary = Object.entries(counts).map(([kind, total]) => total > 0 && `${number(total)} ${KINDS[kind].counted}`);
+    const focused = bar.contains(document.activeElement);
+    put(
+      bar,
+      choosable.length > 1 && h("label", all, chosen.length ? `${number(chosen.length)} selected` : "Select all shown"),
+      chosen.length ? h("div.actions", buttons) : h("span.summary", summary.filter(Boolean).join(" · ")),
+    ).hidden = !items.length;
+    if (focused) all.focus();
+  }
 
-function pages(items, draw, nothing) {
-  const page = async (from = 0) => [
-    items.slice(from, from + PAGE).map(draw),
-    from + PAGE < items.length ? from + PAGE : null,
-  ];
-  return paged(page, h("p.card.hint", nothing));
-}
+  function draw(item) {
+    const { kind, note, reach, thoughts } = item;
+    const key = keyOf(item);
+    function onchange({ target }) {
+      selected[target.checked ? "add" : "delete"](key);
+      drawBar();
+    }
+    const box = { type: "checkbox", checked: selected.has(key), onchange, "aria-label": "Select", "aria-keyshortcuts": "x" };
+    const side = (thought) =>
+      h(
+        "div.row",
+        kind !== "conflict" && h("input", box),
+        link(thought, `${key} ${thought.id}`),
+        note && h("p.problem", { dir: "auto" }, note),
+        byline({ ...thought, conflicts: [], stale: false }, KINDS[kind].label(), reach > 0 && h("b", `told in ${count(reach, "conversation")}`)),
+        h("div.actions", KINDS[kind].verdicts.map((name) => verdictButton(name, [thought]))),
+      );
+    return h("li", { class: kind === "conflict" ? "pair" : "choosable" }, thoughts.map(side));
+  }
 
-function conflict(sides) {
-  const side = (thought) => {
-    const onclick = acting("keep", { thought: thought.id }, "Kept. The other side is replaced.");
-    return h("div.row", link(thought), byline(thought), h("div.actions", h("button", { onclick }, "Keep this")));
-  };
-  return h("li.pair", sides.map(side));
-}
-
-const settled = (approve) => (approve ? "Sent to the team." : "Kept on your own devices.");
-
-function capture(thought) {
-  const button = (approve, text) => {
-    const onclick = acting("review_settle", { approve, thoughts: [thought.id] }, settled(approve));
-    return h("button", { onclick }, text);
-  };
-  return row(thought, h("div.actions", button(true, "Approve"), button(false, "Keep private"), badge(`for ${thought.team}`)));
-}
-
-/** Settles the captures that were listed, not one that arrived since. */
-function all(queue, approve, text) {
-  const act = async () => {
-    await call("review_settle", { approve, thoughts: queue.map(({ id }) => id) });
-    changed(settled(approve));
-  };
-  const fate = approve ? "will be sent to the team" : "will stay on your own devices";
-  const onclick = () => dialog(`${text}?`, h("p", `${count(queue.length, "capture")} ${fate}.`), { confirm: text, act });
-  return h("button", { onclick }, text);
+  let loading = [];
+  list.addEventListener("filled", () => {
+    items = loading;
+    drawBar();
+  });
+  element.append(bar, list);
+  return (again) =>
+    fill(list, async () => {
+      const loaded = (loading = []);
+      async function page(after = 0, missing) {
+        const found = await call("inbox", { after, limit: Math.max(PAGE, missing) });
+        const isNew = (item) => !loaded.some((other) => keyOf(other) === keyOf(item));
+        const leaving = ({ kind, thoughts }) => kind === "waiting" && beingApproved().includes(thoughts[0].id);
+        const fresh = found.items.filter((item) => isNew(item) && !leaving(item));
+        loaded.push(...fresh);
+        counts = { ...found.counts, waiting: found.counts.waiting - beingApproved().length };
+        if (loaded === items) drawBar();
+        return [fresh.map(draw), found.next];
+      }
+      const nothing = empty("Nothing awaits review", "Captures for the team, conflicts, what looks stale and overridden rules come here.");
+      const rows = await paged(page, nothing, again ? listed(list) : 0);
+      for (const key of selected) if (!loaded.some((item) => keyOf(item) === key)) selected.delete(key);
+      return [rows, loaded.length > 0 && h("p.hint.keys", "j and k move, y is yes, n is no, w is wrong, s is stale, x selects and u undoes.")];
+    });
 }

@@ -1,6 +1,6 @@
 // Search, with the reasons for each rank. An explained recall warms nothing.
 
-import { empty, fill, h, paged, section, table } from "./dom.js";
+import { empty, fill, h, listed, paged, section, table } from "./dom.js";
 import { amend, call, route } from "./session.js";
 import { filterBar, filters, row } from "./thoughts.js";
 import { NO_THOUGHTS } from "./timeline.js";
@@ -23,13 +23,14 @@ const STAGES = {
 
 export function mount(element) {
   const results = h("div");
-  const load = () => fill(results, route().q?.trim() ? hits : latest);
+  const load = (again) => fill(results, route().q?.trim() ? () => hits(again ? listed(results) : 0) : latest);
   let typing;
   const search = (delay) => {
     amend({ q: query.value });
     results.setAttribute("aria-busy", "true");
     clearTimeout(typing);
-    typing = setTimeout(load, delay);
+    if (delay) typing = setTimeout(load, delay);
+    else load();
   };
   const query = h("input", {
     type: "search",
@@ -40,7 +41,7 @@ export function mount(element) {
     oninput: () => search(TYPING_MS),
     onkeydown: ({ key }) => key === "Enter" && search(0),
   });
-  element.append(query, filterBar(load), results);
+  element.append(query, filterBar(load, true), results);
   return load;
 }
 
@@ -49,15 +50,22 @@ async function latest() {
   return thoughts.length ? section("Latest", h("ol.rows", thoughts.map((thought) => row(thought)))) : NO_THOUGHTS();
 }
 
-function hits() {
-  const asked = { query: route().q, explain: true, ...filters() };
+async function hits(least) {
+  const asked = { query: route().q, explain: true, evidence: false, ...filters() };
   const seen = new Set(); // a longer answer is ranked anew, and may order the first hits differently
-  async function page(k = PAGE) {
+  async function page(k = Math.min(Math.max(PAGE, least), MAX_HITS)) {
     const found = (await call("recall", { ...asked, k })).hits;
     const rows = found.filter(({ id }) => !seen.has(id)).map((hit) => row(hit, reasons(hit, seen.add(hit.id).size)));
     return [rows, found.length === k && k < MAX_HITS ? Math.min(2 * k, MAX_HITS) : null];
   }
-  return paged(page, empty("Memory holds nothing on that", "Try other words, or loosen the filters."));
+  const advice = `Try other words, or ${route().dialogue ? "loosen the filters" : "tick “Dialogue too”"}.`;
+  return Promise.all([paged(page, empty("No thought matches", advice)), route().dialogue && dialogue(asked)]);
+}
+
+/** It is listed apart, so that no passage outranks a thought. */
+async function dialogue(asked) {
+  const passages = (await call("recall", { ...asked, evidence: true, k: 2 * PAGE })).hits.filter((hit) => hit.evidence);
+  return section("Dialogue", passages.length ? h("ol.rows", passages.map((one) => row(one))) : h("p.hint", "No passage matches."));
 }
 
 function reasons({ stages, score, pinned }, place) {

@@ -4,6 +4,7 @@ import { notify, put } from "./dom.js";
 
 export const GLOBAL = "*";
 const TOKEN = "token";
+const DOUBLE_CLICK_MS = 500;
 const UNREACHABLE = "The daemon does not answer; run `ck-node ui` again.";
 
 /** The chosen project, as `projects` describes it. */
@@ -35,9 +36,10 @@ export function takeToken() {
   return true;
 }
 
-export async function call(operation, args = {}, project = chosen.project?.id) {
+export async function call(operation, args = {}, project = chosen.project?.id, keepalive = false) {
   const response = await fetch(`/api/${operation}`, {
     method: "POST",
+    keepalive,
     headers: { Authorization: `Bearer ${localStorage.getItem(TOKEN)}`, "Content-Type": "application/json" },
     body: JSON.stringify({ project, arguments: args }),
   }).catch(() => null);
@@ -52,14 +54,30 @@ export async function call(operation, args = {}, project = chosen.project?.id) {
 }
 
 /** Tells every part of the page that memory has changed. */
-export function changed(message) {
-  notify(message);
+export function changed(message, undo) {
+  notify(message, undo);
   dispatchEvent(new Event("changed"));
 }
 
-/** A button's handler that calls an operation and says how it went. */
-export const acting = (operation, args, done) => () =>
-  call(operation, args).then(
-    () => changed(done),
-    (error) => notify(error.message),
-  );
+/**
+ * A button's handler that does some work, or says why it failed. Its row may then give way to the next one, so the rest
+ * of a double click is ignored, and no button takes a click until the page has been still for a moment.
+ */
+export const once = (work) => async (event) => {
+  if (event.detail > 1 || working) return;
+  working = true;
+  hold(+1);
+  await work().catch((error) => notify(error.message));
+  working = false;
+  setTimeout(hold, DOUBLE_CLICK_MS, -1);
+};
+
+export const acting = (operation, args, done) => once(() => call(operation, args).then(() => changed(done)));
+
+let working = false;
+let holds = 0;
+
+function hold(by) {
+  holds += by;
+  document.body.classList.toggle("acting", holds > 0);
+}

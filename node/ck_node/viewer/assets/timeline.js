@@ -9,6 +9,7 @@ import { day, isoDay } from "./words.js";
 export const title = "Timeline";
 
 const SLIDING_MS = 120;
+const [PAGE, MAX_PAGE] = [50, 200];
 
 export const NO_THOUGHTS = () =>
   empty("No thoughts here", "Loosen the filters, or store one with ", h("code", "ck-node remember"), ".");
@@ -27,9 +28,9 @@ export function mount(element) {
     sliding = setTimeout(() => fill(list, thoughts), SLIDING_MS);
   }
 
-  function load() {
+  function load(again) {
     fill(overview, async () => scrubber(await call("growth"), slide));
-    fill(list, thoughts);
+    fill(list, () => thoughts(again ? list.querySelectorAll(".row").length : 0));
   }
   return load;
 }
@@ -61,11 +62,19 @@ function scrubber({ periods, days }, slide) {
   return h("div.card.scrubber", bars, last > 0 && [slider, caption]);
 }
 
-function thoughts() {
+/** `wanted` is how many to start with, so that a list which is loaded again keeps its length. */
+function thoughts(wanted = 0) {
   const asked = filters();
   let heading;
   async function page(after = []) {
-    const { thoughts, next } = await call("timeline", { ...asked, after });
+    const thoughts = [];
+    let next = after;
+    do {
+      const limit = wanted > 0 ? Math.min(wanted, MAX_PAGE) : PAGE;
+      const found = await call("timeline", { ...asked, limit, after: next });
+      thoughts.push(...found.thoughts);
+      [next, wanted] = [found.next, wanted - found.thoughts.length];
+    } while (next && wanted > 0);
     const rows = thoughts.flatMap((thought) => {
       const opens = heading !== day(thought.at);
       heading = day(thought.at);

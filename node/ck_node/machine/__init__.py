@@ -1,0 +1,1 @@
+"""This machine: the home folder, settings, git, processes and the daemon's socket. It knows nothing of memory."""
