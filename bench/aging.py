@@ -8,8 +8,8 @@ from typing import Any
 
 from stores import PROJECT, Text, fill
 
-from ck_node.daemon.node import Node
-from ck_node.home import Home
+from ck_node.assembly.node import Node
+from ck_node.machine.home import Home
 from ck_node.memory.exporting import export
 from ck_node.store.catalog import Flag
 
@@ -23,7 +23,7 @@ def measure(work: Path, text: Text) -> dict[str, Any]:
     home.create()
     home.config.write_text(f"hot_budget = {BUDGET}\n")
     node = Node(home, lambda: now[0])
-    catalog, years, most = node.store.caches.catalog, [], 0
+    catalog, years, most = node.store.catalog, [], 0
     for week in range(1, WEEKS + 1):
         now[0] += 7 * 86_400
         first, total = THOUGHTS * (week - 1) // WEEKS, THOUGHTS * week // WEEKS

@@ -7,7 +7,7 @@ Bytes are those of the frames in both directions, without gRPC's and TLS's own. 
 
 import itertools
 import json
-import os
+import statistics
 import sys
 import tempfile
 import time
@@ -17,15 +17,15 @@ from pathlib import Path
 from typing import Any
 
 from stores import Text, build, fill, open_store, serving
-from timing import resident_mb, spread
+from timing import await_quiet, cpu_seconds, milliseconds, resident_mb, spread
 
-from ck_node import system
-from ck_node.client import Connection
+from ck_node.machine import system
+from ck_node.machine.client import Connection
 
 Figures = dict[str, Any]
 DATA = Path(__file__).parents[1] / "../shared/data"
-EMBEDDED_SAMPLE = 500
-PUSHES = 100
+IMPORTED_SAMPLE = 1000
+PUSHES = 31
 DIFFERENCES = 10
 IDLE_PEERS, IDLE_SECONDS = 11, 60
 PATIENCE_SECONDS = 3600
@@ -50,23 +50,31 @@ def traffic(node: Connection) -> int:
     return int(peer["sent_bytes"] + peer["received_bytes"])
 
 
-def intake(full: Connection, new: Connection, text: Text, thoughts: int) -> Figures:
-    """From `join` until all is stored, indexed and has its vector, against embedding a sample of the same texts."""
-    sample, _ = text.thoughts(0, EMBEDDED_SAMPLE)
-    began = time.perf_counter()
-    text.encoder.embed(sample)
-    embedding = EMBEDDED_SAMPLE / (time.perf_counter() - began)
-    token, began = full.call("invite")["token"], time.perf_counter()
+def import_costs(root: Path, text: Text) -> tuple[float, float]:
+    """The seconds, and the daemon's CPU seconds, that importing takes for each thought."""
+    with serving(root) as node:
+        rows = (json.dumps({"text": said}) + "\n" for said in text.thoughts(0, IMPORTED_SAMPLE)[0])
+        (file := root / "sample.jsonl").write_text("".join(rows))
+        pid = node.call("status")["pid"]
+        began, used = time.perf_counter(), cpu_seconds(pid)
+        node.call("import", file=str(file))
+        return (time.perf_counter() - began) / IMPORTED_SAMPLE, (cpu_seconds(pid) - used) / IMPORTED_SAMPLE
+
+
+def intake(full: Connection, new: Connection, thoughts: int, importing: tuple[float, float]) -> Figures:
+    """From `join` until all is stored, indexed and has its vector, against importing a sample of the same texts."""
+    token, pid = full.call("invite")["token"], new.call("status")["pid"]
+    await_quiet(full.call("status")["pid"])
+    began, used = time.perf_counter(), cpu_seconds(pid)
     new.call("join", token=token)
     wait(lambda: held(new) >= thoughts, pause=0.25)
-    seconds, status = time.perf_counter() - began, new.call("status")
-    assert status["without_vectors"] == 0
+    seconds, used = time.perf_counter() - began, cpu_seconds(pid) - used
+    assert new.call("status")["without_vectors"] == 0
     return {
         "seconds": round(seconds, 1),
-        "thoughts_per_second": round(thoughts / seconds),
-        "embedded_per_second": round(embedding),
-        "times_faster_than_embedding": round(thoughts / seconds / embedding, 1),
-        "peak_resident_mb": resident_mb(status["pid"], "VmHWM"),
+        "times_the_import_rate": round(importing[0] * thoughts / seconds, 1),
+        "the_same_in_cpu_time": round(importing[1] * thoughts / used, 1),
+        "peak_resident_mb": resident_mb(pid, "VmHWM"),
     }
 
 
@@ -88,21 +96,35 @@ def hook_during_intake(full: Connection, new: Connection, text: Text, thoughts: 
     return spread(taken) | {"prompts": len(taken)}
 
 
-def push(writer: Connection, reader: Connection) -> Figures:
-    """From the write's acknowledgement until the peer counts the thought, and until its first recall has found it.
+def push(writer: Connection, reader: Connection, text: Text) -> Figures:
+    """From the write's acknowledgement until the peer's first recall has found it, beside an ordinary recall there.
 
-    The count is polled because it is cheap: a recall that came too early would delay the one that matters.
+    The peer's count is polled until then because it is cheap: a recall that came too early would delay the right one.
     """
-    searchable, recalled = [], []
-    for number in range(PUSHES):
-        text, before = f"The service wombat{number}x keeps its ledger in the table quoll{number}x", held(reader)
-        thought, began = writer.call("remember", text=text, kind="fact")["id"], time.perf_counter()
-        wait(lambda before=before: held(reader) > before, pause=0.001)
+    pid, searchable, recalled, usual = reader.call("status")["pid"], [], [], []
+    await_quiet(pid)
+    for number, question in enumerate(text.questions[:PUSHES]):
+        sentence = f"The service wombat{number}x keeps its ledger in the table quoll{number}x"
+        before = held(reader)
+        thought, began = writer.call("remember", text=sentence, kind="fact")["id"], time.perf_counter()
+        wait(lambda before=before: held(reader) > before, pause=0.003)
         searchable.append((time.perf_counter() - began) * 1000)
-        assert any(hit["id"] == thought for hit in reader.call("recall", query=text)["hits"])
+        assert any(hit["id"] == thought for hit in reader.call("recall", query=sentence)["hits"])
         recalled.append((time.perf_counter() - began) * 1000)
-        time.sleep(0.05)
-    return spread(searchable) | {"with_the_first_recall": spread(recalled)}
+        time.sleep(1)  # for the digest
+        usual += milliseconds(lambda query: reader.call("recall", query=query), [question])
+    return spread(searchable) | {
+        "with_the_first_recall": spread(recalled),
+        "in_recalls": round(statistics.median(recalled) / statistics.median(usual), 2),
+    }
+
+
+def catch_up(work: Path, node: Path, text: Text, thoughts: int) -> Figures:
+    """`node` is a copy of a built one."""
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        importing = import_costs(Path(folder, "importer"), text)
+        with serving(node) as full, serving(Path(folder, "new")) as new:
+            return {"intake": intake(full, new, thoughts, importing), "write_to_a_peer": push(full, new, text)}
 
 
 def idle_check(node: Connection) -> Figures:
@@ -124,11 +146,6 @@ def differences(roots: tuple[Path, Path], text: Text, first: int) -> Figures:
         with serving(roots[1]) as other:
             wait(lambda: held(one) == held(other) == expected)
             return {"differences": DIFFERENCES, "bytes": traffic(other)}
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def idle(work: Path) -> Figures:
@@ -159,9 +176,10 @@ def measure(thoughts: int, text: Text | None = None) -> Figures:
         work = Path(folder)
         text = text or Text(DATA, work)
         roots, figures = (build(work / "full", text, thoughts), work / "new"), dict[str, Any](thoughts=thoughts)
+        importing = import_costs(work / "importer", text)
         with serving(roots[0]) as full, serving(roots[1]) as new:
-            figures["intake"] = intake(full, new, text, thoughts)
-            figures["write_to_searchable_on_a_peer"] = push(full, new)
+            figures["intake"] = intake(full, new, thoughts, importing)
+            figures["write_to_a_peer"] = push(full, new, text)
             figures["idle_check"] = idle_check(new)
         figures["reconciliation"] = differences(roots, text, thoughts)
         with serving(roots[0]) as full, serving(work / "third") as third:

@@ -17,7 +17,7 @@ from ck_crdt.entries import Draft, Space
 from ck_crdt.gossip import FAN_OUT_PEERS, next_partner, push_targets
 from ck_crdt.reconcile import Ranges, Tally, respond
 from ck_crdt.thoughts import Statement
-from ck_node import codec
+from ck_node.store import codec
 
 TRIALS = {10: 100, 100: 30, 1000: 5}  # by number of nodes
 HELD_ENTRIES = 10_000

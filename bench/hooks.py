@@ -4,6 +4,7 @@ Run `python bench/hooks.py [FOLDER]`. FOLDER is a node made by `stores.build`; w
 """
 
 import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -14,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from stores import environment, serving
+from timing import await_quiet, cpu_seconds
 
-ROUNDS = 61
+ROUNDS = 31
 SETTLE_SECONDS = 1.0
 PARTS = ("ledger", "checkout", "catalogue", "search page", "mailer", "importer", "scheduler", "gateway")
 TOOLS = ("Redis", "Kafka", "SQLite", "Celery", "GraphQL", "pickle", "cron", "Docker")
@@ -26,6 +28,11 @@ WORDINGS = {
     "fact": "The {} reports its errors to {} once a minute.",
 }
 CODE = "".join(f"def total_{n}(items):\n    return sum(item.price * {n} for item in items)\n\n\n" for n in range(20))
+OUTPUT = """\
+>       assert ledger.total(items) == 1250
+E       ConnectionError: Error 111 connecting to localhost:6379. Connection refused.
+FAILED tests/test_cart.py::test_total - redis.exceptions.ConnectionError
+1 failed, 41 passed in 3.18s"""
 
 
 def payloads(root: Path, number: int) -> dict[str, dict[str, Any]]:
@@ -41,6 +48,10 @@ def payloads(root: Path, number: int) -> dict[str, dict[str, Any]]:
         "after_read": ("PostToolUse", read),
         "before_edit": ("PreToolUse", edit),
         "before_command": ("PreToolUse", command),
+        "after_edit": ("PostToolUse", edit | {"tool_response": {"filePath": file}}),
+        "after_command": ("PostToolUse", command | {"tool_response": {"stdout": OUTPUT, "stderr": ""}}),
+        "after_failure": ("PostToolUseFailure", command | {"error": f"Exit code 1\n{OUTPUT}"}),
+        "subagent_start": ("SubagentStart", {"agent_id": "a1", "agent_type": "Explore"}),
         "stop": ("Stop", {"transcript_path": str(root / "conversation.jsonl")}),
     }
     common = {"session_id": f"{time.time()}-{number}", "cwd": str(root / "shop")}
@@ -51,14 +62,19 @@ def measure(root: Path | None = None) -> dict[str, Any]:
     if root is None:
         with tempfile.TemporaryDirectory() as folder:
             return measure(Path(folder))
-    environ, taken = environment(root), dict[str, list[float]]()
+    environ, taken, used = environment(root), dict[str, list[float]](), dict[str, list[float]]()
     (log := root / "state/logs/hooks.log").unlink(missing_ok=True)
 
     def run(name: str, command: list[str], given: bytes = b"") -> bytes:
-        began = time.perf_counter()
+        before, began = cpu(), time.perf_counter()
         printed = subprocess.run(command, input=given, env=environ, stdout=subprocess.PIPE, check=True).stdout
         taken.setdefault(name, []).append(time.perf_counter() - began)
+        used.setdefault(name, []).append(cpu() - before)
         return printed
+
+    def cpu() -> float:
+        """Of the hooks and the daemon together. On a busy machine it says more than the clock does."""
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) + cpu_seconds(status["pid"])
 
     with serving(root) as daemon:
         (root / "shop/cart.py").write_text(CODE)
@@ -70,17 +86,18 @@ def measure(root: Path | None = None) -> dict[str, Any]:
         daemon.call("capture", files=[str(root / "conversation.jsonl")])
         while (status := daemon.call("status"))["encoder"] and status["without_vectors"]:
             time.sleep(SETTLE_SECONDS)
-        time.sleep(SETTLE_SECONDS)
+        await_quiet(status["pid"])
         for number in range(ROUNDS):
             for name, payload in payloads(root, number).items():
                 run("python", [sys.executable, "-c", "pass"])
                 printed = run(name, [str(root / "state/bin/ck-hook"), "claude"], json.dumps(payload).encode())
                 assert printed or name != "start"
-    floor = statistics.median(taken.pop("python"))
+    floor, cpu_floor = statistics.median(taken.pop("python")), statistics.median(used.pop("python"))
     return {
         "thoughts": status["thoughts"]["current"],
         "python_ms": round(floor * 1000, 1),
         "ratios": {name: round(statistics.median(seconds) / floor, 2) for name, seconds in taken.items()},
+        "cpu_ratios": {name: round(statistics.median(seconds) / cpu_floor, 2) for name, seconds in used.items()},
         "unanswered": len(log.read_text().splitlines()) if log.exists() else 0,
     }
 

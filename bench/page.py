@@ -1,7 +1,9 @@
 """How long each view of the page takes in headless Chromium, at 1,000 thoughts and at 100,000."""
 
+import json
 import random
 import shutil
+import socket
 import statistics
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,10 +14,13 @@ from stores import PROJECT, Text, fill, open_store, serving
 from ck_crdt import drafts
 from ck_crdt.entries import ME, Draft, Space
 from ck_crdt.thoughts import Reason, Replacement, thought_id
+from ck_node.machine import system
+from ck_node.machine.home import Home
 
 SIZES = (1000, 100_000)
 DAYS, STEPS = 500, 100
 HUB_REASONS, CONFLICTS, REPLACED_ONE_IN = 200, 50, 20
+CONVERSATIONS = 200  # that were told a start block: as many as the log keeps
 ROUNDS = 5
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 # The time from a change of address to the frame after the last answer is drawn.
@@ -49,6 +54,14 @@ def build(root: Path, text: Text, size: int) -> bytes:
     return ids[-1]
 
 
+def start(root: Path, conversation: int) -> None:
+    payload = {"hook_event_name": "SessionStart", "session_id": f"talk-{conversation}", "cwd": str(root / "shop")}
+    with system.connect(Home(root / "state")) as connection, connection.makefile("rb") as reply:
+        connection.sendall(f"hook claude\n{json.dumps(payload)}".encode())
+        connection.shutdown(socket.SHUT_WR)
+        reply.read()
+
+
 def measure(work: Path, text: Text) -> dict[int, dict[str, int]]:
     """Median milliseconds, by size and view."""
     figures = {}
@@ -58,6 +71,9 @@ def measure(work: Path, text: Text) -> dict[int, dict[str, int]]:
             hub = build(root := work / f"page-{size}", text, size)
             with serving(root) as connection:
                 connection.call("gc")
+                for conversation in range(CONVERSATIONS):
+                    start(root, conversation)
+                assert connection.call("told_list", limit=1, after=CONVERSATIONS - 1)["conversations"]
                 page = browser.new_page()
                 page.goto(connection.call("ui")["url"] + "&view=peers")
                 page.wait_for_selector(".figures")
@@ -68,7 +84,7 @@ def measure(work: Path, text: Text) -> dict[int, dict[str, int]]:
                         "thought": f"q={question}&thought={hub.hex()}",
                         "timeline": "view=timeline",
                         "as of": f"view=timeline&as_of={date.today() - timedelta(days=DAYS * 0.8)}",
-                    } | {view: f"view={view}" for view in ("topics", "review", "usage")}
+                    } | {view: f"view={view}" for view in ("topics", "review", "told", "usage")}
                     for name, fragment in views.items():
                         taken.setdefault(name, []).append(page.evaluate(TIMED, fragment))
                 figures[size] = {name: round(statistics.median(times)) for name, times in taken.items()}

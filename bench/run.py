@@ -11,40 +11,47 @@ from collections.abc import Callable
 from pathlib import Path
 
 import aging
+import capturing
+import checkouts
 import gossip
 import hooks
-import interruptions
 import page
+import resting
 import rivals
 import scale
 import soak
+import starts
 from stores import Text, build
 
 import federation
+import guards
 
 
 def parts(data: Path, work: Path, text: Text) -> dict[str, Callable[[], object]]:
-    def hooks_at_scale() -> object:
-        shutil.rmtree(root := work / "hooks", ignore_errors=True)
-        return hooks.measure(scale.copy_of(build(work / "hot", text, 100_000), root))
-
-    def interrupted() -> object:
-        shutil.rmtree(root := work / "interruptions", ignore_errors=True)
-        return interruptions.measure(data, "agentv", root)
+    def copy(name: str, thoughts: int) -> Path:
+        shutil.rmtree(root := work / f"{name}-copy", ignore_errors=True)
+        return scale.copy_of(build(work / name, text, thoughts), root)
 
     return {
-        "recall": lambda: scale.recall(build(work / "hot", text, 100_000), text, 100_000),
+        "recall": lambda: scale.recall(copy("hot", 100_000), text, 100_000),
         "recall_million": lambda: scale.recall(build(work / "large", text, 100_000, 900_000), text, 1_000_000),
-        "hooks": hooks_at_scale,
+        "capture": lambda: capturing.measure(sorted((data / "conversations/amytis").glob("*.jsonl"))[::2]),
+        "checkouts": checkouts.measure,
+        "hooks": lambda: hooks.measure(copy("hot", 100_000)),
+        "resting": lambda: resting.measure(copy("10000", 10_000), text, in_team=False),
+        "resting_in_team": lambda: resting.measure(copy("10000", 10_000), text, in_team=True),
+        "forget": lambda: scale.forgetting(work, text, {"1000": 1000, "10000": 10_000, "hot": 100_000}),
+        "starts": starts.measure,
         "import": lambda: scale.importing(work, text),
         "projects": lambda: scale.small_projects(work, text),
+        "catch_up": lambda: federation.catch_up(work, copy("20000", 20_000), text, 20_000),
         "federation": lambda: federation.measure(100_000, text),
         "cognikernel": lambda: rivals.cognikernel(work, data, text),
         "chroma": lambda: rivals.chroma(work, text),
         "aging": lambda: aging.measure(work, text),
         "gossip": gossip.measure,
         "page": lambda: page.measure(work, text),
-        "interruptions": interrupted,
+        "guards": lambda: guards.measure(data),
         "soak": soak.measure,
     }
 

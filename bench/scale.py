@@ -2,32 +2,37 @@
 
 import json
 import shutil
+import statistics
 import subprocess
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import faiss
 import stores
 from stores import Text, build, command, environment, fill, open_store, serving
-from timing import disk_bytes, milliseconds, resident_mb, spread
+from timing import await_quiet, cpu_seconds, disk_bytes, milliseconds, resident_mb, spread
 
-from ck_node.client import Connection
-from ck_node.home import Home
+from ck_crdt.thoughts import thought_id
+from ck_node.machine.client import Connection
+from ck_node.machine.home import Home
 from ck_node.memory.corpus import StoreCorpus
 
 Figures = dict[str, Any]
 CANDIDATES = 100
 SMALL_PROJECTS, SMALL_PROJECT_THOUGHTS = 50, 200
 IMPORTED = 5000
+FORGETS = 5
 
 
 def floors(root: Path, text: Text) -> dict[str, Callable[[str], object]]:
     """One embedding, one FAISS search and one tantivy search: on the node's own indexes, and with plain SQ8."""
     store = open_store(root, text)
-    corpus, words, vectors = StoreCorpus(store, [stores.PROJECT]), store.caches.words, store.caches.vectors
+    corpus, words, vectors = StoreCorpus(store, [stores.PROJECT]), store.words, store.vectors
     scopes, mask = corpus.scopes(), corpus.mask()
     assert vectors
     hot = text.thoughts(0, vectors.count())[1]
@@ -54,12 +59,16 @@ def recall(root: Path, text: Text, thoughts: int) -> Figures:
         command(root, "recall", text.questions[-1])
         start = time.perf_counter() - began
         status = connection.call("status")
+        await_quiet(status["pid"])
         timed = {"daemon": lambda question: connection.call("recall", query=question)} | bare
         milliseconds(timed["daemon"], text.sentences[:20])
         taken: dict[str, list[float]] = {name: [] for name in timed}
+        used: dict[str, list[float]] = {name: [] for name in timed}
         for question in text.questions:
             for name, work in timed.items():
+                before = time.process_time() + cpu_seconds(status["pid"])
                 taken[name] += milliseconds(work, [question])
+                used[name].append(time.process_time() + cpu_seconds(status["pid"]) - before)
         figures: Figures = {name: spread(times) for name, times in taken.items()}
         process = spread(milliseconds(lambda question: command(root, "recall", question), text.questions[:21]))
         memory = resident_mb(status["pid"])
@@ -69,6 +78,7 @@ def recall(root: Path, text: Text, thoughts: int) -> Figures:
     return figures | {
         "thoughts": status["thoughts"],
         "times_floor": round(figures["daemon"]["median_ms"] / figures["floor"]["median_ms"], 2),
+        "times_floor_in_cpu_time": round(statistics.median(used["daemon"]) / statistics.median(used["floor"]), 2),
         "times_floor_sq8": round(figures["daemon"]["median_ms"] / figures["floor_sq8"]["median_ms"], 2),
         "whole_process_ms": process["median_ms"],
         "start_to_first_answer_s": round(start, 2),
@@ -111,6 +121,31 @@ def small_projects(work: Path, text: Text) -> Figures:
 def copy_of(node: Path, root: Path) -> Path:
     shutil.copytree(node / "state", root / "state", ignore=shutil.ignore_patterns("bin", "wiring"))
     return root
+
+
+def forgetting(work: Path, text: Text, sizes: dict[str, int]) -> Figures:
+    """`ck-node forget` of an old thought, just after a write, on stores that take turns. The first round warms up."""
+    shutil.rmtree(work / "forget", ignore_errors=True)
+    roots = {size: copy_of(build(work / name, text, size), work / "forget" / name) for name, size in sizes.items()}
+    taken = {size: list[tuple[float, float]]() for size in roots}
+    with ExitStack() as running:
+        daemons = {size: running.enter_context(serving(root)) for size, root in roots.items()}
+        for turn in range(1 + FORGETS):
+            for size, daemon in daemons.items():
+                daemon.call("remember", text=text.sentences[turn])
+                pid, (old,) = daemon.call("status")["pid"], text.thoughts(size * (turn + 1) // 7, 1)[0]
+                await_quiet(pid)
+                began, used = time.perf_counter(), cpu_seconds(pid)
+                command(roots[size], "forget", thought_id(old).hex(), "--yes")
+                taken[size] += [(time.perf_counter() - began, cpu_seconds(pid) - used)] * (turn > 0)
+    medians = {size: [statistics.median(column) for column in zip(*rows, strict=True)] for size, rows in taken.items()}
+    return {
+        "seconds_and_daemon_cpu": {size: [round(one, 2) for one in both] for size, both in medians.items()},
+        "times_the_smaller": {
+            large: [round(a / b, 2) for a, b in zip(medians[large], medians[small], strict=True)]
+            for small, large in pairwise(medians)
+        },
+    }
 
 
 def importing(work: Path, text: Text) -> Figures:

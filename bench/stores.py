@@ -19,10 +19,10 @@ import numpy as np
 from ck_crdt.entries import ME, Draft, Space
 from ck_crdt.thoughts import Statement, normalise, thought_id
 from ck_models.encoder import Encoder, Vectors
-from ck_node.client import Connection
-from ck_node.home import Home
-from ck_node.identity import Identity
+from ck_node.machine.client import Connection
+from ck_node.machine.home import Home
 from ck_node.memory.cooling import cool
+from ck_node.store.identity import Identity
 from ck_node.store.store import Store
 from ck_retrieval.vectors import quantize
 
@@ -101,7 +101,7 @@ def build(root: Path, text: Text, hot: int, cold: int = 0) -> Path:
             cool(store, 0)
         fill(store, text, 0, hot)
         cool(store, hot)
-        store.database.scrub()
+        store._database.scrub()
         store.close()
         (root / "built").touch()
     return root

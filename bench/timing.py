@@ -29,5 +29,18 @@ def resident_mb(pid: int, field: str = "VmRSS") -> int:
     return round(next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6)
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all a process's threads, by the clock that Linux keeps for it."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def await_quiet(pid: int) -> None:
+    """Until a daemon has done what a start or a write leaves to the background."""
+    used = -1.0
+    while (now := cpu_seconds(pid)) - used > 0.02:
+        used = now
+        time.sleep(1)
+
+
 def disk_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
