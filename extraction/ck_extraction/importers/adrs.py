@@ -11,14 +11,15 @@ from ck_extraction.importers import dates
 from ck_extraction.importers.blocks import ENDS, Block, blocks
 from ck_extraction.importers.front_matter import front_matter
 from ck_extraction.importers.kinds import forbids
+from ck_extraction.importers.leads import is_label
 from ck_extraction.importers.notes import BadImport, DateOrder, Note, fitted, in_order
 
 # What a section is for, by its whole heading. Any other heading is a subsection, or a section of no known use.
 SECTIONS = {
-    "decision": r"(?:the |our |final )?(?:decisions?|decided|outcome|resolution|chosen (?:option|solution|approach))"
-    r"(?: outcome| made| taken| (?:and|&) \w+| \(.*\))?",
-    "rationale": r"rationale",
-    "context": r"context(?: (?:and|&) \w+(?: statement)?)?|problem(?: statement)?|background",
+    "decision": r"(?:the |our |final |what we )?(?:decisions?|decided|outcome|resolution"
+    r"|chosen (?:option|solution|approach))(?: outcome| made| taken| (?:and|&) \w+| \(.*\))?",
+    "rationale": r"rationale|why\??",
+    "context": r"context(?: (?:and|&) \w+(?: statement)?)?|problem(?: statement)?|background|motivation",
     "status": r"status",
     "date": r"date",
     "links": r"links",
@@ -26,15 +27,18 @@ SECTIONS = {
     r"|confirmation|more information|references|related.*",
 }
 IN_FORCE = ("decision", "")
-# The kind and first words of a record that is not in force, by its status.
-NOT_IN_FORCE = {
-    "rejected": ("dead_end", "Rejected: "),
-    "withdrawn": ("dead_end", "Rejected: "),
-    "deprecated": ("dead_end", "No longer in force: "),
-    "obsolete": ("dead_end", "No longer in force: "),
-    "superseded": ("dead_end", "No longer in force: "),
-    "proposed": ("task", "Proposed: "),
-    "draft": ("task", "Proposed: "),
+REJECTED, RETIRED, PROPOSED = ("dead_end", "Rejected: "), ("dead_end", "No longer in force: "), ("task", "Proposed: ")
+# The kind and first words of a record's notes, by its status. A record goes through these from the last to the first.
+STATUSES = {
+    "superseded": (r"super[sc]eded|replaced", RETIRED),
+    "retired": (r"deprecated|obsoleted?|retired|reverted|reversed", RETIRED),
+    "rejected": (r"rejected|withdrawn|abandoned|declined|cancell?ed|not (?:accepted|approved|adopted)", REJECTED),
+    "accepted": (
+        r"accepted|approved|adopted|decided|agreed|implemented|active|amended|final|done|completed?|current"
+        r"|in (?:force|effect|progress|part)|part(?:ial)?ly|super[sc]edes",
+        IN_FORCE,
+    ),
+    "proposed": (r"propos(?:ed|al)|draft|pending|rfc|(?:under|in) (?:review|discussion)|deferred|on hold", PROPOSED),
 }
 
 _FIELDS = r"status|date|super[sc]eded[ _-]by|super[sc]edes|deciders|decision-makers|authors?"
@@ -42,8 +46,13 @@ _FIELD_LINE = re.compile(
     rf"^[ \t>*_|-]{{0,8}}({_FIELDS})[ *_]{{0,4}}[:|][ *_]{{0,4}}(.*)$", re.IGNORECASE | re.MULTILINE
 )
 _STATUS = re.compile(
-    rf"\W*(?:accepted|approved|adopted|decided|implemented|part|superc|{'|'.join(NOT_IN_FORCE)})", re.I
+    rf"[\W\d_]*(?:x\] )?(?:{'|'.join(f'(?P<{name}>{says})' for name, (says, _) in STATUSES.items())})\b", re.I
 )
+_LATER = re.compile(
+    r"(?i)\s*(?:$|[\d(,.:–—-]|(?:on|by|in|as of|since)\b)"
+)  # after a status, and no sentence's first word
+_LABELLED = re.compile(r"([^:]{1,40}):\s*(.*)", re.DOTALL)
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=[,;]? [^\d+-]{4})")
 _NUMBERED_DECISION = re.compile(r"decision ?#?\d* ?[:.–—-]\s*(?=\S)|decision #?\d+$", re.IGNORECASE)
 _LINK = re.compile(
     r"\b(?:(?P<by>(?:super[sc]eded|replaced)(?: in part| part(?:ial)?ly|,? \(?\w+\)?,?)?[ _-]by)"
@@ -76,7 +85,7 @@ class Adr:
     title: str = ""
     parts: list[_Part] = field(default_factory=list)
     fields: dict[str, tuple[int, str]] = field(default_factory=dict)  # each with its line
-    read: list[str] = field(default_factory=lambda: ["status accepted"])  # words that became something else than text
+    read: list[str] = field(default_factory=list)  # words that became something else than text
 
     def section(self, *names: str) -> list[_Part]:
         return [part for part in self.parts if part.section in names]
@@ -97,28 +106,47 @@ def parse_adr(path: Path, ref: str, document: str) -> Adr | None:
     line = counted = 0
     for match in _FIELD_LINE.finditer(document):
         line, counted = line + document.count("\n", counted, match.start()), match.start()
-        adr.fields.setdefault(match[1].lower(), (line + 1, match[2].strip(" \t*_|")))
+        adr.fields.setdefault(match[1].lower(), (line + 1, re.sub("~~[^~]*~~", "", match[2]).strip(" \t*_|")))
     _read_sections(adr, document)
     numbered = _NUMBER.match(path.name) or _TITLE_NUMBER.match(adr.title)
     decides = adr.section("decision")
+    adr.read.append(adr.title)
     adr.title = _TITLE_NUMBER.sub("", adr.title or adr.value("title"))
     # Notes on a project or a meeting may have a "Status" and "Decisions" too.
-    has_status = _STATUS.match(adr.value("status")) or (numbered and adr.value("status"))
+    has_status = _status(adr) or (numbered and adr.value("status"))
     decides_one = decides and (has_status or "decisions" not in map(str.lower, adr.read))
     return adr if (adr.title or decides) and sum(map(bool, (numbered, decides_one, has_status))) >= 2 else None
 
 
+def _section_named(heading: str) -> str:
+    name = re.sub(r"^[\W\d]+|[:\d. ]+$", "", heading.lower())
+    return next((section for section, names in SECTIONS.items() if re.fullmatch(names, name)), "")
+
+
+def _with_labels_as_headings(found: list[Block]) -> Iterator[Block]:
+    """A section's text may follow its name after a colon: in a heading, or where there are none, in a paragraph."""
+    is_flat = sum(block.type == "heading" for block in found) < 2
+    for block in found:
+        label, said = match.groups() if (match := _LABELLED.fullmatch(block.text)) else (block.text, "")
+        section = _section_named(label)
+        if block.type == "heading" and said and section in ("status", "date", "context"):
+            yield from (replace(block, text=label), replace(block, type="text", text=said, depth=0))
+        elif is_flat and block.type == "text" and not block.depth and section not in ("", "status", "date"):
+            yield from (replace(block, type="heading", text=label, depth=2), *[replace(block, text=said)] * bool(said))
+        else:
+            yield block
+
+
 def _read_sections(adr: Adr, document: str) -> None:
     above: list[tuple[int, str, str]] = []  # each open heading's level, section and topic
-    for block in blocks(document):
+    for block in _with_labels_as_headings(list(blocks(document))):
         if block.type != "heading":
             _, section, topic = above[-1] if above else (0, "", "")
             adr.parts.append(_Part(section, topic, block))
-            if section in ("status", "date"):
+            if section in ("status", "date") and not block.text.startswith("[ ]"):
                 adr.fields.setdefault(section, (block.line, block.text))
             continue
-        name = block.text.lower().strip(":0123456789. ")
-        known = next((section for section, heading in SECTIONS.items() if re.fullmatch(heading, name)), "")
+        known = _section_named(block.text)
         if not (adr.title or above or known):
             adr.title = block.text
             continue
@@ -145,6 +173,7 @@ def adr_notes(adrs: list[Adr], folder: Path, date_order: DateOrder) -> list[Note
         amended_by = [adrs[newer].title or adrs[newer].ref for newer, older in sorted(in_part) if older == index]
         kind, opening = _standing(adr, any(older == index for _, older in whole | in_part))
         caveat = _caveat(adr, amended_by) if all(older != index for _, older in whole) else ""
+        adr.read.append(f"status {adr.value('status')}")
         at, why = _date(adr, order), _joined(adr.section("rationale") or adr.section("context"))
         texts = [opening + decision + caveat for decision in _decisions(adr)]
         places.append(range(len(notes), len(notes) + len(texts)))
@@ -169,21 +198,32 @@ def _decisions(adr: Adr) -> list[str]:
 
 def _joined(parts: list[_Part]) -> str:
     """Items that end in no mark get one, or they would run together."""
-    texts = [p.block.text + ";" * (p.block.depth > 0 and not p.block.text.endswith((*ENDS, ",", ";"))) for p in parts]
-    return " ".join([*texts[:-1], *(part.block.text for part in parts[-1:])])
+    found = [part.block for part in parts]
+    marks = [";" if one.depth else "." if one.type == "row" else ":" * is_label(one.text) for one in found]
+    texts = [
+        one.text + mark * (not one.text.endswith((*ENDS, ",", ";"))) for one, mark in zip(found, marks, strict=True)
+    ]
+    return " ".join([*texts[:-1], *(one.text for one in found[-1:])])
+
+
+def _status(adr: Adr) -> str:
+    """A key of STATUSES, or nothing. Of a history of several, the furthest."""
+    later = (_STATUS.match(part.block.text) for part in adr.section("status") if not part.block.text.startswith("[ ]"))
+    said = [_STATUS.match(adr.value("status")), *(one for one in later if one and _LATER.match(one.string, one.end()))]
+    return next((name for name in STATUSES if any(one and one[name] for one in said)), "")
 
 
 def _standing(adr: Adr, has_successor: bool) -> tuple[str, str]:
-    status = re.search(r"[a-z]+", adr.value("status").lower().replace("superceded", "superseded"))
-    standing = NOT_IN_FORCE.get(status[0] if status else "", IN_FORCE)
-    return IN_FORCE if standing == NOT_IN_FORCE["superseded"] and (has_successor or _says_in_part(adr)) else standing
+    """A status that is not understood is quoted, since it may mean "rejected"."""
+    if not (status := _status(adr)):
+        return IN_FORCE[0], f"Status “{adr.value('status')[:80]}”: " * bool(adr.value("status"))
+    standing = STATUSES[status][1]
+    return IN_FORCE if standing == RETIRED and (has_successor or _says_in_part(adr)) else standing
 
 
 def _says_in_part(adr: Adr) -> bool:
-    return (
-        re.search(r"\b(?:in part|part(?:ial)?ly|partial|only|except)\b", _unlinked(adr.value("status")), re.I)
-        is not None
-    )
+    said = " ".join([adr.value("status"), *(part.block.text for part in adr.section("status"))])
+    return re.search(r"\b(?:in part|part(?:ial)?ly|partial|only|except)\b", _unlinked(said), re.I) is not None
 
 
 def _unlinked(text: str) -> str:
@@ -194,9 +234,11 @@ def _unlinked(text: str) -> str:
 def _caveat(adr: Adr, amended_by: list[str]) -> str:
     """Nothing tells which sentences still hold, so each note of a record that was changed in part says so."""
     said = next((remark for remark in _remarks(adr) if any(cue["by"] for cue in _LINK.finditer(remark))), "")
-    if not amended_by and not (_says_in_part(adr) and re.search("(?i)super[sc]eded|deprecated", adr.value("status"))):
+    is_ended = said or re.search("(?i)super[sc]eded|deprecated", adr.value("status"))
+    if not amended_by and not (is_ended and _says_in_part(adr)):
         return ""
-    sentences = _SENTENCE_END.split((said or adr.value("status")).removeprefix("status "))
+    said = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", said or adr.value("status"))
+    sentences = _SENTENCE_END.split(said.removeprefix("status "))
     own = [sentence.rstrip(".") for sentence in sentences if _LINK.search(sentence) or _IN_PART.search(sentence)]
     return f" ({'. '.join(own) or 'Superseded in part'}{''.join(f'; see “{title}”' for title in amended_by)})"
 
@@ -204,9 +246,11 @@ def _caveat(adr: Adr, amended_by: list[str]) -> str:
 def _date(adr: Adr, order: DateOrder) -> float | None:
     line, written = adr.fields.get("date", (0, ""))
     try:
-        at = dates.seconds(written.partition(" (")[0], order) if written else None
+        at = dates.seconds(first[0] if (first := _DAY.search(written)) else written.partition(" (")[0], order)
     except dates.BadDate as error:
-        raise BadImport(adr.path, line, str(error)) from error
+        if error.is_ambiguous:  # any other is left out, such as "TBD" or a month
+            raise BadImport(adr.path, line, str(error)) from error
+        return None
     adr.read.append(f"date {written}")
     return at
 
@@ -238,8 +282,7 @@ def _links(adrs: list[Adr]) -> set[_Link]:
 
 
 def _took_effect(newer: Adr, older: Adr) -> bool:
-    waiting = _standing(newer, False)[1] in (NOT_IN_FORCE["proposed"][1], NOT_IN_FORCE["rejected"][1])
-    return not waiting or _standing(older, False) == NOT_IN_FORCE["superseded"]
+    return _standing(newer, False) not in (PROPOSED, REJECTED) or _standing(older, False) == RETIRED
 
 
 def _named(text: str, by: Adr, adrs: list[Adr]) -> set[int]:

@@ -17,6 +17,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 40}).enable(["t
 _COMMENT = re.compile(r"^ {0,3}<!--.*?(?:-->|\Z)|<!--[^\n<]{0,500}?-->", re.DOTALL | re.MULTILINE)
 _LAYOUT_TAG = re.compile(r"</?(?:details|summary|div|p|br|img|center|sub|sup|kbd)(?: [^<>\n]{0,300})?/?>(?!`)")
 _PASTED_BULLET = re.compile(r"^([ \t]*)[•◦▪–][ \t]", re.MULTILINE)
+_ALERT = re.compile(r"^(> ?)\[!(\w+)\]", re.MULTILINE)
 _SECTION_TAG = re.compile(r"^[ \t]*<(/?)([a-z][\w-]{0,60})(?: [^<>\n]{0,300})?>[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*+•◦▪–]|\d{1,3}[.)])\s+")
 _MARKDOWN = re.compile(
@@ -51,6 +52,7 @@ def plain_blocks(document: str) -> Iterator[Block]:
 def blocks(document: str, by_line: bool = False) -> Iterator[Block]:
     """`by_line` is for a file whose writer meant each line as a paragraph."""
     document = document.replace("\xa0", " ")  # pasted from a page, it would hide a bullet or a heading
+    document = _ALERT.sub(lambda alert: f"{alert[1]}{alert[2].capitalize()}:", document)
     if front := FRONT_MATTER.match(document):
         document = _blank(front) + document[front.end() :]
     tokens = _PARSER.parse(_PASTED_BULLET.sub(r"\1- ", _with_tags_as_headings(_COMMENT.sub(_blank, document))))

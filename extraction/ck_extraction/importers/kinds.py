@@ -7,7 +7,11 @@ HEADINGS = (
     ("dead_end", r"dead[ -]?ends?|(?:did ?n[o']t|does ?n[o']t) work|failed|rejected|abandoned|(?:we|already) tried"),
     ("danger_zone", r"danger|gotchas?|pitfalls?|warnings?|caveats?|fragile|known issues|with care"),
     ("assumption", r"assumptions?"),
-    ("task", r"to-? ?dos?|next steps?|backlog|open (?:questions|items|threads|tasks)|^tasks|roadmap"),
+    (
+        "task",
+        r"to-?dos?|^\W*(?:(?:things|still|left|work) )?to dos?|next steps?|backlog"
+        r"|open (?:questions|items|threads|tasks)|^tasks|roadmap",
+    ),
     ("soft_constraint", r"soft constraints?|preferences?|conventions?|style|guidelines?|best practices|avoid"),
     ("hard_constraint", r"constraints?|rules?|requirements?|never|always|must|don'?ts?|do not|forbidden"),
     ("decision", r"decisions?|decided|choices"),
@@ -35,8 +39,17 @@ _BAN = re.compile(
     r"(?:^|[.:;,!] )\W*(?:(?:please|you|we|agents?) )?(?:never(?! \w+ed\b| had\b)|do ?n[o']ts?|avoid)\b"
     r"|\b(?:(?:must|may|should|shall) (?:not|never)|mustn't|shouldn't|never do|not (?:to )?do|don't do|no-gos?|taboo"
     r"|forbidden|prohibited|banned|disallowed|off[ -]limits|not (?:allowed|permitted)|under no circumstances"
-    r"|to avoid|anti-?patterns?)\b"
+    r"|to avoid|anti-?patterns?|refrain from|out of bounds|never to do|you are not to)\b"
 )
+# The words of a ban that names nothing itself, and so is about what follows it.
+_BARE = frozenset(
+    """a absolutely actions agent agents ai allowed an and anti antipatterns any are assistant avoid banned bounds
+    circumstances commands critical disallowed do don't don'ts dont donts ever following for forbidden from go gos hard
+    here important is it limits list may must mustn't never no not of off operations out pattern patterns permitted
+    please practices prohibited refrain rules shall should shouldn't strictly taboo that the these things this those to
+    under we what you""".split()  # noqa: SIM905
+)
+_AFFIRMS = re.compile(r"\W*(?:always(?: do)?|do['’]?s?|do this|(?:do |use )?instead|prefer|must|allowed|good)\W*", re.I)
 _IMPERATIVE = re.compile(
     r"(?:(?:before|after|when|if|for|in) [^,:]{1,80}[,:] )?(?:no|only|add|ask|call|check|commit|create|delete|do"
     r"|document|ensure|follow|format|give|handle|include|keep|leave|let|limit|lint|log|make|name|pin|place|put|read"
@@ -63,6 +76,15 @@ def kind_of(text: str, headings: list[str], title: str = "") -> str:
 
 def forbids(text: str) -> bool:
     return _BAN.search(text.lower().replace("’", "'")) is not None
+
+
+def only_forbids(text: str) -> bool:
+    """As "Never" and "What not to do" do, and "Never use sudo" does not."""
+    return forbids(text) and _BARE.issuperset(re.findall(r"\w[\w']*", text.lower().replace("’", "'")))
+
+
+def only_affirms(text: str) -> bool:
+    return _AFFIRMS.fullmatch(text) is not None
 
 
 def _is_order(text: str, headings: list[str]) -> bool:

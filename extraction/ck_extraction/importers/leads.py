@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ck_extraction.importers.blocks import ENDS, Block
-from ck_extraction.importers.kinds import forbids
+from ck_extraction.importers.kinds import forbids, only_forbids
 from ck_models.language import language
 
 MAX_LABEL_WORDS = 4  # a text this short only names what is under it
@@ -14,7 +14,7 @@ MAX_LEADS = 8  # of one block
 MAX_ASIDES = 2  # paragraphs between a lead and its list
 
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z])")
-_POINTS_ON = re.compile(r"\b(?:following|follows?|below|these|those|here|list|listed|things|above)\b", re.I)
+_POINTS_ON = re.compile(r"\b(?:following|follows?|below|these|those|any of this|here|list|listed|things|above)\b", re.I)
 _SAYS_FOLLOWING = re.compile(r"\b(?:following|below)\b[^:]*$", re.I)
 _ONLY_POINTS = re.compile(r"[^.:;!?]*\bthe (?:following|above)[.!]", re.I)
 _OWN_RULE = re.compile(r"(?:always|prefer|instead)\b", re.I)
@@ -41,7 +41,7 @@ def with_leads(found: list[Block]) -> Iterator[tuple[Block, list[Lead]]]:
         active = [(led, lead) for led, lead in active if index < led.stop]
         led = _led_by(found, index)
         lead = _lead(block, found[led[0]]) if led else None
-        if not (lead and lead.text == block.text and (_is_label(block.text) or _ONLY_POINTS.fullmatch(block.text))):
+        if not (lead and lead.text == block.text and (is_label(block.text) or _ONLY_POINTS.fullmatch(block.text))):
             yield block, [lead for led, lead in active if index in led][-MAX_LEADS:]
         if lead:
             active.append((led, lead))
@@ -52,8 +52,12 @@ def _rank(block: Block) -> float:
     return -1 if block.type == "heading" else block.depth + 0.5 * (block.type == "row")
 
 
-def _is_label(text: str) -> bool:
-    return text.endswith(_COLONS) or (len(text.split()) <= MAX_LABEL_WORDS and not text.endswith(ENDS))
+def is_label(text: str) -> bool:
+    return _announces(text) or (len(text.split()) <= MAX_LABEL_WORDS and not text.endswith(ENDS))
+
+
+def _announces(text: str) -> bool:
+    return text.endswith(_COLONS) or (not text.endswith(ENDS) and only_forbids(text))
 
 
 def _led_by(found: list[Block], index: int) -> range:
@@ -61,7 +65,7 @@ def _led_by(found: list[Block], index: int) -> range:
     block, rank = found[index], _rank(found[index])
     if block.type in ("heading", "row"):
         return range(0)
-    announces = block.type == "text" and not block.depth and block.text.endswith(_COLONS)
+    announces = block.type == "text" and not block.depth and _announces(block.text)
     bans = (
         not block.depth and forbids(block.text) and (announces or _POINTS_ON.search(block.text[-MAX_LEAD_CHARACTERS:]))
     )
@@ -76,7 +80,7 @@ def _led_by(found: list[Block], index: int) -> range:
     end = index + 1  # there is no list, so it may lead the lines that follow without a gap
     while (announces or (bans and _SAYS_FOLLOWING.search(block.text))) and end < len(found):
         line = found[end]
-        gap = announces and (end == index + 1 or _is_fragment(line))
+        gap = announces and (end == index + 1 or (_is_fragment(line) and found[end - 1].line > found[end - 2].line + 1))
         starts_anew = line.text.endswith(_COLONS) or forbids(line.text) or _OWN_RULE.match(line.text)
         if (
             _rank(line) != rank
@@ -89,7 +93,7 @@ def _led_by(found: list[Block], index: int) -> range:
 
 
 def _is_aside(block: Block) -> bool:
-    return _rank(block) == 0 and not _is_label(block.text)
+    return _rank(block) == 0 and not is_label(block.text)
 
 
 def _is_fragment(block: Block) -> bool:
@@ -102,7 +106,7 @@ def _lead(block: Block, first: Block) -> Lead | None:
         sentences = _SENTENCE_END.split(text)
         text = " ".join(dict.fromkeys([*[s for s in sentences if forbids(s)][-1:], sentences[-1]]))
         text = text[-2 * MAX_LEAD_CHARACTERS :]
-    if block.depth or _is_label(text) or _POINTS_ON.search(text):
+    if block.depth or is_label(text) or _POINTS_ON.search(text):
         return Lead(text)
     if forbids(text):  # a ban on things in the plural may list them. Any other is more likely one rule among others
         return Lead(text, binds=_is_fragment(first) and text.rstrip(".!").endswith("s"))

@@ -19,6 +19,8 @@ def graph_rows(row: Record) -> list[Record]:
         return []
     if row.get("type") in ("entity", "relation"):
         return [row]
+    if "type" not in row and (kind := "entity" * ("observations" in row) or "relation" * ("relationType" in row)):
+        return [row | {"type": kind}]  # as the server's tools take them
     if row.keys() <= {"entities", "relations"} and all(isinstance(rows, list) for rows in row.values()):
         parts = (("entity", row.get("entities", [])), ("relation", row.get("relations", [])))
         return [(one if isinstance(one, dict) else {}) | {"type": kind} for kind, rows in parts for one in rows]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ck_extraction.importers.blocks import Block
-from ck_extraction.importers.kinds import forbids, kind_of
+from ck_extraction.importers.kinds import forbids, kind_of, only_affirms, only_forbids
 from ck_extraction.importers.leads import MAX_LEAD_CHARACTERS, Lead, with_leads
 from ck_extraction.importers.notes import Note, fitted
 from ck_extraction.redaction import MARK
@@ -14,7 +14,7 @@ from ck_extraction.redaction import MARK
 _GENERIC = re.compile(
     r"(?>(?:(?:and|assumptions?|background|constraints?|context|conventions?|danger|dead|decisions?|ends?|facts?|general"
     r"|gotchas?|guidelines?|hard|important|instructions|key|memory|misc|next|notes?|open|other|overview|preferences?"
-    r"|project|rules?|soft|steps|summary|tasks?|to-? ?dos?|zones?)\b\W*+)*)",
+    r"|project|rules?|soft|steps|summary|tasks?|to-? ?dos?|zones?|do['’]?s (?:and|&) don['’]?ts)\b\W*+)*)",
     re.IGNORECASE,
 )
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
@@ -70,6 +70,8 @@ def _with_code_attached(found: Iterable[Block]) -> Iterator[Block]:
 
 
 def _note(block: Block, leads: list[Lead], title: str) -> Note:
+    if leads and only_affirms(leads[-1].text):  # a bold "Always" ends the "Never" that it stands under
+        leads = [lead for lead in leads if not only_forbids(lead.text)]
     text, kind = block.text, kind_of(block.text, [lead.text for lead in leads if lead.binds], title)
     if box := _CHECKBOX.match(text):
         text = text[box.end() :]

@@ -33,6 +33,8 @@ def load_rows(path: Path, text: str, date_order: DateOrder) -> Imported:
     left_out = private_left_out(path, text)
     unknown: list[tuple[int, str]] = []
     for line, row in _objects(path, text, left_out):
+        if "text" in row and "kind" not in row and isinstance(row.get("type"), str) and kind_named(row["type"]):
+            row["kind"] = row.pop("type")
         if parts := graph_rows(row):
             graph += [(line, part) for part in parts]
             unknown += [(line, key) for part in parts for key in unread_keys(part, ENTITY_KEYS | RELATION_KEYS)]
