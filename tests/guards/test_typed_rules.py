@@ -7,9 +7,9 @@ import pytest
 
 from ck_node.agents import powershell
 from ck_node.guards import calls, idioms
-from ck_node.guards.phrases import prohibitions
+from ck_node.guards.phrases import prohibitions, zone
 from ck_node.guards.prohibitions import Match
-from guards.typed import match, rows, score
+from guards.typed import call, match, rows, score
 
 NOT_STOPPED = {  # no call shows that they are broken, or their words are not understood
     "we dont rebase shared branches",
@@ -65,6 +65,10 @@ def test_rules_that_were_kept_apart_do_no_worse_than_the_docs_say():
         ("no api changes", "api/a.py: x = 1"),
         ("no console.log", "README.md: console.log(1)"),
         ("we use pnpm", "$ npm view zod version"),
+        ("Don't: ALWAYS: run `pnpm lint`", "$ pnpm lint"),
+        ("Don't: Prefer pnpm", "$ pnpm install"),
+        ("Never: Skip hooks: run pnpm lint", "$ pnpm lint"),
+        ("redis is not used for sessions", "$ npm i redis"),
     ],
 )
 def test_what_forbids_nothing_of_the_sort_stops_nothing(said, act):
@@ -83,6 +87,13 @@ def test_what_forbids_nothing_of_the_sort_stops_nothing(said, act):
 )
 def test_what_was_tried_is_only_brought_up(said, breaking, keeping):
     assert (match(said, breaking, "dead_end"), match(said, keeping, "dead_end")) == (Match.LIKELY, Match.NONE)
+
+
+@pytest.mark.parametrize(
+    ("said", "stops"), [("Gotchas: Run `pnpm build` before the tests", False), ("`pnpm build` wipes the cache", True)]
+)
+def test_a_zone_does_not_guard_the_command_that_it_advises(said, stops):
+    assert any(one.match(call("$ pnpm build")) for one in zone(said, (), ("pnpm build",))) == stops
 
 
 def test_a_bare_push_is_to_the_branch_that_is_checked_out():

@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import dropwhile
 
+from ck_extraction.importers.kinds import only_affirms, only_forbids
 from ck_node.agents.adapters import AGENTS
-from ck_node.guards.idioms import WORDINGS, pattern
+from ck_node.guards.idioms import WORDINGS, kind_of_file, pattern
+from ck_node.guards.places import places_in
 
 MAX_TEXT_CHARACTERS = 1000
 MAX_SUBJECT_WORDS = 5  # of what "don't touch it" may point back to
@@ -53,7 +56,7 @@ _NOISE = _compiled(
     r"\b(?:ffs|w?tf(?! files)|omg|ugh+|jfc|jesus|christ|dude|bro|man|lol|smh|seriously|literally|please|pl[sz]|kindly"
     r"|thanks|thx"
     r"|(?:the )?f[u*]+c?k\w*|on earth|freaking|frigging|bloody|(?:god ?)?damn\w*|the hell|absolutely|really|strictly"
-    r"|ever again"
+    r"|ever again|(?:(?:\w+ )?(?:weeks|months|years)|ages|long|a while) ago"
     r"|(?<=\w )from now on(?=.)|^from now on|going forward|in (?:the )?future|any ?more"
     r"|for (?:the )?(?:last time|love of god|\w+ time|record|real|once|\S+ sake|god['’]?s sake))\b(?![-.]\w)(?<!\.tf)"
 )
@@ -92,8 +95,8 @@ _QUESTION = _compiled(
     r"(?!(?:can|could|will|would) you|how many|did)(?:wh|how|should|shall|do|does|is|are|can|could|would|maybe).*\?$"
 )
 _PREAMBLE = _compiled(
-    r"^(?:(?:ever|even|just|again|blindly|randomly|go|going|start|keep|bother)(?: and| around| off| about)? (?=\w+ing "
-    r"|use |run )"
+    r"^(?:(?:ever|even|just|again|blindly|randomly|go|going|start|keep|bother|be)(?: and| around| off| about)? "
+    r"(?=\w+ing |use |run )"
     r"|(?:ever|even|just|again|blindly|randomly|automatically|constantly) |think (?:about|of) "
     r"|try(?:ing)? (?:to|and) )+"
 )
@@ -111,7 +114,8 @@ _CUES = [
         ),
         (
             Cue.ACT,
-            r"(?:\bhands off(?: of)?|(?:^|\b(?:and|so|just|you|to|said) )(?:stay|keep) (?:out of|away from|off)) (.+)",
+            r"(?:\bhands off(?: of)?|(?:^|\b(?:and|so|just|you|to|said) )(?:stay|keep|steer) "
+            r"(?:out of|outta|away from|clear of|off)) (.+)",
             r"touch \1",
         ),
         (
@@ -121,8 +125,13 @@ _CUES = [
         ),
         (Cue.ACT, r"^no (?:more )?(\S+) (?:updates|changes|edits)\b(.*)", r"change \1\2"),
         (Cue.ACT, r"\b(?:nobody|no one) (\w+?)e?s (.+?)(?: but .*)?$", r"\1ing \2"),
-        (Cue.ACT, rf"^(.+?) (?:{_MUST_NOT} be|(?:is|are) (?:not|never) to be) (\w+?)(?:ed)?\b(.*)", r"\2ed \1\3"),
+        (
+            Cue.ACT,
+            rf"^(.+?) (?:{_MUST_NOT} be|(?:is|are) (?:not|never) to be) (?!\w+ing )(\w+?)(?:ed)?\b(.*)",
+            r"\2ed \1\3",
+        ),
         (Cue.THING, r"^(.+?) (?:is|are) (?:never|not) (?:ok|okay|acceptable|allowed|an option|the answer)\b", r"\1"),
+        (Cue.THING, r"^(\S+(?: \S+)?) (?:is|are) (?:never|not) used (?:here|anywhere|in (?:this|our) \w+)$", r"\1"),
         (Cue.ACT, r"\b(?:i|we) (?:don't|never) (?:want|wanna) (?:you (?:to )?|to )(?!see)(.+)", r"\1"),
         (
             Cue.THING,
@@ -133,7 +142,8 @@ _CUES = [
         (Cue.ACT, r"\b(?:never|don't|(?:told|asked|said|remember|try|sure)(?: you)? not to|refrain from) (.+)", r"\1"),
         (
             Cue.THING,
-            r"\b(?:(?:stop|quit|enough) with|enough|no more|(?:sick|tired) of|avoid|ban|ditch|cut out) (.+)",
+            r"\b(?:(?:stop|quit|enough) with|enough|no more|(?:sick|tired) of|avoid|ban|ditch|cut out"
+            r"|(?:hard|big|say) no (?:on|to)) (.+)",
             r"\1",
         ),
         (
@@ -144,7 +154,8 @@ _CUES = [
         (
             Cue.THING,
             r"^(.+?) (?:(?:is|are) )?(?:\w+ly |now )?(?:forbidden|banned|prohibited|not (?:allowed|permitted|ok)"
-            r"|(?<=is )(?:dead|evil)|= no|disallowed|off the table|a (?:hard |big )?no(?:.(?:no|go))?)\b(.*)",
+            r"|(?<=is )(?:dead|evil)|= (?:no|never)|not (?:something|a thing) we (?:do|use)"
+            r"|disallowed|off the table|a (?:hard |big )?no(?:.(?:no|go))?)\b(.*)",
             r"\1\2",
         ),
         (
@@ -169,11 +180,16 @@ _REPROACH = _compiled(
     r"|(?:moved|migrated) (?:away from|off(?: of)?)) (.+)"
 )
 _POINTS_BACK = _compiled(
-    r"(?:so |and |but )?(?:never|don't|stop|quit)(?: (?:do|doing|bring"
+    r"(?:so |and |but )?(?:never|don't|stop|quit|we(?:['’]?re| are) not)(?: (?:do|doing|bring"
     r"|(?P<verb>use|using|run|running|add|touch|edit|modify|change|delete"
-    r"|commit|write to)))?(?: (?:it|that|this|them|those|there))?(?: (?:again|back|ever|by hand|manually|directly))?$"
+    r"|commit|write to)))?(?: (?:it|that|this|them|those|there)(?: (?:files?|folder|dir|command))?)?"
+    r"(?: (?:again|back|ever|by hand|manually|directly))?$"
 )
-_SUBJECT = _compiled(r"^(.+?) (?:is|are|was|wiped|broke|deleted|destroyed|nuked|killed|\w+s (?:my|the|our))\b")
+_DONE = _compiled(  # what a complaint says was done
+    r".*\b(?:by|when you|you(?: just| keep)?|about) (?=\S+$|\w+ \S)"
+    r"(?:(?P<verb>(?:add|edit|chang|touch|delet)(?:e|ed|ing)?) |(?:us(?:e|ed|ing)|r[au]n(?:ning)?) )?(?P<thing>.+)"
+)
+_SUBJECT = _compiled(r"^(?P<thing>.+?) (?:is|are|was|wiped|broke|deleted|destroyed|nuked|killed|\w+s (?:my|the|our))\b")
 _WANTED = _compiled(
     r"(?:\b(?P<only>only|always|we|must|repo|project|codebase) |^"
     r"|\b(?:just|no|ok|so|and|said|should|you|you to|let['’]?s) )"
@@ -183,6 +199,12 @@ _WANTED = _compiled(
     r"|\bis an? (?P<d>\S+) (?:project|repo|shop|monorepo|workspace)|^(?P<e>.+?) (?:only|always|from now on)\b"
     r"|^(?:only|always) (?P<f>.+)"
 )
+_ALLOWED_IN = _compiled(  # where the forbidden thing has its place
+    r"(?<!not )(?<!never )\b(?:(?:fine|ok|okay|allowed|only) (?:in|inside|under)|go(?:es)? through) (?:the )?(\S*[\w/])"
+    r"|(\S+) (?:is|are) (?:fine|ok|okay|exempt)\b"
+)
+_CROSSED_OUT = re.compile("[❌🚫⛔]\ufe0f? ?")
+_OPENS_WITH_CUE = _compiled(r"\W*(?:no|never|do ?n[o'’]?t|avoid|stop|always|prefer|only)\b")
 _TRIED = [
     _compiled(r"\b(?:tried|attempted|abandoned|dropped|rejected|reverted|ruled out|gave up on|i did not)(?: to)? (.+)"),
     _compiled(
@@ -193,7 +215,7 @@ _TRIED = [
 
 
 def clauses(text: str, dead_end: bool = False) -> list[Clause]:
-    sentences = _SENTENCE.split(_plain(text))
+    sentences = _SENTENCE.split(_plain(_without_labels(text)))
     found, before = list[Clause](), ""
     for at, sentence in enumerate(sentences):
         if _LIFTED.search(sentence):
@@ -208,7 +230,7 @@ def clauses(text: str, dead_end: bool = False) -> list[Clause]:
                 # "Why did you use X?" may be no more than a question.
                 answer = " ".join([*parts[place + 1 :], *sentences[at + 1 :]])
                 if (
-                    re.search(r"(?i)\b(?:use|using|stop|don't|never|said|told|only|we)\b|^\S+$", answer)
+                    re.search(r"(?i)\b(?:use|using|stop|don't|never|said|told|only|we|here)\b|^\S+$", answer)
                     or "??" in sentence
                 ):
                     found.append(Clause(Cue.CONTRAST, said))
@@ -218,6 +240,10 @@ def clauses(text: str, dead_end: bool = False) -> list[Clause]:
             if not place and _SETTING.match(part):
                 setting = part
             before = part
+    if allowed := next(filter(None, map(_ALLOWED_IN.search, sentences)), None):
+        place = allowed[allowed.lastindex or 0]
+        if (places_in(place) or kind_of_file(place)) and not any(place in one.phrase for one in found):
+            found = [replace(one, phrase=f"{one.phrase} except in {place}") for one in found if one.phrase]
     if dead_end:
         found += _tried([part for sentence in sentences for part in _parts(sentence)])
     return [one for one in found if one.phrase]
@@ -227,6 +253,22 @@ def requests(prompt: str) -> str:
     """The parts of a prompt that forbid nothing."""
     parts = (part for sentence in _SENTENCE.split(_plain(prompt)) for part in _parts(sentence))
     return " ".join(part for part in parts if not any(cue.search(part) for _, cue, _ in _CUES))
+
+
+def _without_labels(text: str) -> str:
+    """An item of a list or a table has its headings before it: "Never: Git: Force-push" says "never force-push"."""
+    cells = []
+    for cell in re.split(r"; (?=[^\s:;]+(?: \w+)?: )", text[:MAX_TEXT_CHARACTERS]):
+        *labels, item = re.split(r"(?<=\S): (?=(?:[^`]*`[^`]*`)*[^`]*$)", cell)
+        at = max((at for at, one in enumerate(labels) if only_forbids(one) or only_affirms(one)), default=-1)
+        if at >= 0 and only_forbids(labels[at]):
+            item = ": ".join([*dropwhile(str.istitle, labels[at + 1 :]), item])  # "Git" is a heading, and no item
+            verb = "touch " * bool(re.search("(?i)limits|bounds", labels[at]) and " " not in item)
+            cell = item if _OPENS_WITH_CUE.match(item) else f"never {verb}{item}"
+        elif (cross := _CROSSED_OUT.match(item)) and not _OPENS_WITH_CUE.match(item):
+            cell = f"never {item[cross.end() :]}"
+        cells.append(cell)
+    return "; ".join(cells)
 
 
 def _plain(text: str) -> str:
@@ -247,9 +289,10 @@ def _parts(sentence: str) -> list[str]:
 
 def _read(part: str, before: str) -> Iterator[Clause]:
     if back := _POINTS_BACK.match(part.strip()):
-        subject = found[1] if (found := _SUBJECT.match(before)) else before
+        about = found.groupdict() if (found := _DONE.match(before) or _SUBJECT.match(before)) else {"thing": before}
+        subject = about["thing"]
         if 0 < len(subject.split()) <= MAX_SUBJECT_WORDS and not any(says.search(subject) for _, says, _ in _CUES):
-            yield Clause(Cue.ACT, f"{back['verb'] or 'use'} {subject}")
+            yield Clause(Cue.ACT, f"{back['verb'] or about.get('verb') or 'use'} {subject}")
         return
     rest = part
     for cue, says, template in _CUES:

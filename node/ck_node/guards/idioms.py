@@ -51,8 +51,8 @@ PROGRAMS, ORDINARY, OPERATIONS, MESSAGE_OPTIONS = (
     frozenset[str](_TABLE[name].split()) for name in ("programs", "ordinary", "operations", "message_options")
 )
 KEYWORDS, METHODS = (frozenset[str](_TABLE[name].split()) for name in ("keywords", "methods"))
-HARMLESS, INSTALLING, MANIFESTS, PROSE = (
-    re.compile(str(_TABLE[name])) for name in ("harmless", "installing", "manifests", "prose")
+HARMLESS, INSTALLING, LITTER, MANIFESTS, PROSE = (
+    re.compile(str(_TABLE[name])) for name in ("harmless", "installing", "litter", "manifests", "prose")
 )
 
 

@@ -28,11 +28,12 @@ _FILLER = frozenset(
     methods module more my myself needlessly new nonsense now of option or our over own package period place plain
     project random randomly raw repeatedly repo repository script shit shitty silly single spam statement statements
     still straight stuff stupid syntax tag tags that the these thing things this those time times too tool trailer
-    trailers type types ugly unnecessarily ur urself us useless utils whatsoever your yourself
+    trailers type types ugly unnecessarily ur urself us useless utils whatsoever your yourself crate monorepo workspace
     """.split()  # noqa: SIM905
 )
 _USING = re.compile(
-    r"(?:(?:directly|manually) )*"
+    r"(?:(?:directly|manually) )*(?:\w+ (?:(?:files?|things|stuff|everything|anything|code|it|packages|deps|the|my) )+"
+    r"(?:with|using|via) |"
     r"(?:(?P<runs>run|running|runned|execut(?:e|ed|ing)|invok(?:e|ing)|do|doing|launch(?:ing)?)|us(?:e|ed|ing)"
     r"|call(?:ed|ing)?|import(?:ed|ing)?(?:(?: anything)? from)?|install(?:ed|ing)?|add(?:ed|ing)?"
     r"|(?:re)?introduc(?:e|ed|ing)|includ(?:e|ing)"
@@ -42,8 +43,7 @@ _USING = re.compile(
     r"|switch(?:ing)? to|suggest(?:ing)?|commit(?:t?ing)?(?= \w*[^\w\s])|ship(?:ping)?|append(?:ing)?|set(?:ting)?"
     r"|(?:wrap|litter|fill|pepper|clutter|pollut|cast|solv|fix)\w* (?:\w+ ){1,2}(?:in|with)|declar(?:e|ing)"
     r"|defin(?:e|ing)"
-    r"|want|\w+ (?:(?:files?|things|stuff|everything|anything|code|it|packages|deps|the|my) )+(?:with|using|via)"
-    r"|(?P<says>mention(?:ing)?|say(?:ing)?|referenc(?:e|ing))) ",
+    r"|want|(?P<says>mention(?:ing)?|say(?:ing)?|referenc(?:e|ing))) )",
     re.IGNORECASE,
 )
 _TOUCHING = [
@@ -75,12 +75,14 @@ _PURPOSE = re.compile(
 )
 _MESSAGE = re.compile(r"(?i)\b(?:commits?|committing|prs?|pull requests?)\b(?! hooks?)|\bgit (?:log|history)")
 _CODE_LIKE = re.compile(r"[^\w\s'’/-]|_|[a-z][A-Z]")
+_FOLDER = re.compile(r"(?i)\b(?:folder|dir|directory)\b")
 _SLASHED = re.compile(r"[\w-]+(?:/[\w-]+)+")
 _INSIDE = re.compile(
     r"^(?:the |any |new )*(?:anything|files?|code|stuff|things|(?:auto-?)?generated)"
     r"(?:(?: \w+)? (?:in|under|inside)| from| to| of) ",
     re.IGNORECASE,
 )
+_ADVISED = re.compile(r"(?i)(?:^|[.:;,] |\b(?:always|must|first|so) )(?:run|use|call) `([^`]+)`")
 _OLD = "existing|old|already|applied|past|merged|committed|shipped"
 _EXISTING = re.compile(rf"\b(?:{_OLD})\b|^migration", re.IGNORECASE)  # a migration is edited by adding another
 _WHICHEVER = re.compile(
@@ -109,7 +111,9 @@ def prohibitions(text: str, kind: str = "hard_constraint") -> list[Prohibition]:
 
 def zone(text: str, places: Sequence[str], symbols: Sequence[str]) -> list[Prohibition]:
     """A danger zone guards the places that it names. If it names none, it guards its symbols and what it forbids."""
-    commands = re.findall(r"`([\w./-]+ [^`]{1,100})`", text)
+    advised = _ADVISED.findall(text)
+    commands = [one for one in re.findall(r"`([\w./-]+ [^`]{1,100})`", text) if one not in advised]
+    symbols = [one for one in symbols if one not in advised]
     targets: list[Target] = [*map(Place, places), *map(Symbol, [*commands, *(() if places else symbols)])]
     return [*map(Prohibition, targets), *([] if places else prohibitions(text, "danger_zone"))]
 
@@ -242,6 +246,8 @@ def _places(name: str, acts: frozenset[Act], takes_a_word: bool, is_marked: bool
     """A plain word is a place after "touch", or where it is marked as one. "The API" may be changed anywhere."""
     words = [word for word in _meant(name) if word.removesuffix(".js") not in FAMILIES or is_marked or takes_a_word]
     dotted = [word for word in words if re.match(r"\.\w", word) and acts != {Act.CREATE}]
+    if len(words) == 1 and re.fullmatch(r"\.\w+", words[0]) and is_marked and not _FOLDER.search(name):
+        return [Place(name, acts, idioms.kind_of_file(name) or rf"{re.escape(words[0])}$")]  # a suffix, or a dotfile
     if named := list(dict.fromkeys([*places_in(" ".join(words)), *dotted])):
         return [Place(place, acts) for place in named if len(words) - len(named) <= 1]
     word = words[0] if len(words) == 1 else ""
@@ -250,7 +256,7 @@ def _places(name: str, acts: frozenset[Act], takes_a_word: bool, is_marked: bool
     if tool := re.fullmatch(r"([\w-]+) config\w*(?: files?)?", name.lower()):
         return [Place(name, acts, rf"(^|/)\.?{tool[1]}(\.config\.\w+|rc[\w.]*|\.(json|toml|ya?ml|ini|conf))$")]
     if word and word.lower() not in STOP_WORDS and (takes_a_word or is_marked or "_" in word):
-        return [Place(word, acts, is_word=True)]
+        return [Place(word, acts, is_word=True, is_folder=bool(_FOLDER.search(name)))]
     return [Place("*", acts)] * (acts == {Act.DELETE} and name.lower() in ("anything", "files"))
 
 

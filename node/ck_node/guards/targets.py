@@ -64,7 +64,11 @@ class Words:
     @property
     def keys(self) -> list[str]:
         first = self._unwrapped[1].lower()
-        return [""] if first.startswith("-") else [key_of(name.rpartition("/")[2]) for name in _names(first)]
+        return [""] if first.startswith("-") else [key_of(name.rpartition("/")[2]) for name in self._programs(first)]
+
+    def _programs(self, name: str) -> list[str]:
+        """With arguments, a build tool's wrapper is the tool: "gradle clean" is also `./gradlew clean`."""
+        return [*_names(name), *[f"{name}w"] * (len(self.words) > 1)]
 
     @cached_property
     def _unwrapped(self) -> list[str]:
@@ -86,7 +90,7 @@ class Words:
             return False
         if len(words) > 1 and run.program in idioms.ALIASES.get(" ".join(words[:2]).lower(), ()):
             words = words[2:]
-        elif run.program in _names(words[0].rpartition("/")[2].lower()):
+        elif run.program in self._programs(words[0].rpartition("/")[2].lower()):
             words = words[1 + (words[1:2] == ["run"] and bool(words[2:]) and run.program in _RUNNING_TOOLS) :]
             if words[:1] and words[0][0] != "-" and not any(programs.touched(run)) and not _leads(words[0], command, 0):
                 return _fits_sql(words, command)
@@ -250,6 +254,7 @@ class Place:
     acts: frozenset[Act] = WRITING
     paths: str = ""  # the pattern of a kind of file
     is_word: bool = False  # it names a folder or a file in any case, and with any suffix
+    is_folder: bool = False  # and then only a folder
 
     def __str__(self) -> str:
         act = min(self.acts)
@@ -270,11 +275,14 @@ class Place:
         return (Site(path, path) for act, path in call.touched if act in self.acts and self._has(path, act))
 
     def _has(self, path: str, act: Act) -> bool:
+        if (litter := idioms.LITTER.search(path)) and litter[1] not in self.name:
+            return False
         if self.paths:
             is_ours = not is_outside(path) or self.paths.startswith("/")
             return is_ours and any(pattern(self.paths).search(path + end) for end in ("", "/"))
         if self.is_word:
-            parts = {name for part in path.lower().split("/") for name in (part, part.lstrip(".").split(".")[0])}
+            parts = {name for part in path.lower().split("/") for name in (part, part.lstrip("."))}
+            parts |= set() if self.is_folder else {part.lstrip(".").split(".")[0] for part in parts}
             return not is_outside(path) and self.name.lower() in parts
         return (covers if act in (Act.DELETE, Act.MOVE) else holds)(self.name, path)
 
