@@ -70,6 +70,27 @@ def test_a_line_leads_to_what_a_teammate_said_through_a_rename(member):
             ben.call("why_code", place=place)
 
 
+def test_a_file_is_found_when_it_is_gone_mentioned_or_named_with_a_symbol(member):
+    ana = member("ana")
+    commit(ana.clone, "Start", {"src/cart.py": "TAX = 1\n", "src/old.py": "x = 1\n"})
+    git(ana.clone, "rm", "src/old.py")
+    ana.remember(why := "Nobody used the old importer.")
+    commit(ana.clone, "Drop it")
+    assert behind(ana, "src/old.py") == {"Drop it": [why], "Start": []}
+    for place in ("@src/cart.py#L1", "src/cart.py:TAX", "src/cart.py::Cart::total"):
+        assert ana.call("why_code", place=place)["file"] == "src/cart.py"
+
+
+def test_the_section_repeats_nothing_that_people_wrote_in_agents_md(member):
+    ana = member("ana")
+    (path := ana.clone / "AGENTS.md").write_text(own := "## Never\n\n- Push to main\n")
+    ana.call("import", file=str(path))
+    ana.remember(RATE)
+    section = ana.call("export_agents")["text"]
+    path.write_text(own + section)
+    assert RATE in section and "Push to main" not in section and ana.call("export_agents")["text"] == section
+
+
 def test_the_conversation_that_edited_a_line_is_found_without_its_commit(member, tmp_path):
     """As for a transcript that is read later, or after a rebase."""
     ana, then = member("ana"), time.time() - 5 * 86_400

@@ -53,6 +53,10 @@ def follows(root: Path, later: str, commit: Commit) -> bool:
     return bool(done and done.returncode == 0)
 
 
+def has_had(root: Path, path: str) -> bool:
+    return bool(_log(root, path, "-1", "--", path))
+
+
 def files_ending(root: Path, end: str) -> list[str]:
     found = git.ask(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
     named = (path for path in found if f"/{path}".endswith(f"/{end.removeprefix('./')}"))

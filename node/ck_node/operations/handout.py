@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
@@ -12,6 +13,8 @@ import numpy as np
 from ck_crdt.entries import GLOBAL, LOCAL, ME
 from ck_crdt.thoughts import Reason, Statement
 from ck_crdt.view import Signed, Thought
+from ck_extraction.importers import BadImport
+from ck_extraction.importers.formats import load
 from ck_node import results
 from ck_node.agents import lines
 from ck_node.claims.truth import Truth
@@ -61,7 +64,10 @@ class Handout(Helper):
         numbers, weights = weighed(self.store, self.call.project, TITLES)
         order = np.argsort(-weights, kind="stable")[:MAX_READ]
         weight_of, said = dict(zip(numbers[order].tolist(), weights[order].tolist(), strict=True)), list[Gist]()
+        written = self._already_written()
         for stored in self.store.records.each(list(weight_of)):
+            if stored.record.text in written:
+                continue
             whole = self.call.presenter.thought(stored.record.id)
             if not self._is_settled(whole) or not (public := self._public(whole)).current:
                 continue
@@ -78,6 +84,13 @@ class Handout(Helper):
                 said.append(one)
                 is_rule = lead.kind == "hard_constraint" and (lead.by_user or not lead.captured)
                 yield lead.kind, Line(text, weight_of[stored.number], is_rule)
+
+    def _already_written(self) -> set[str]:
+        """By people, in the file that the section goes into. It has often been imported."""
+        with suppress(BadImport):
+            root = self.call.project.root
+            return {note.text for note in load(root / "AGENTS.md", "dmy").notes} if root else set()
+        return set()
 
     def _is_settled(self, thought: Thought) -> bool:
         on_branch = self.truth.footing(self.call.project, thought.id).branch

@@ -32,7 +32,7 @@ DAY_SECONDS = 86_400
 WORK_SECONDS = 30 * DAY_SECONDS  # the longest that a commit is taken to have been in the making
 REPORT_SECONDS = 600  # an agent tells what it did just after it commits
 
-_PLACE = re.compile(r"(.+?)(?:(?::L?|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?:?)?", re.DOTALL)
+_PLACE = re.compile(r"(.+?)(?:(?::L?|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?:?|(?<=\w)::?[A-Za-z_][\w.:]*)?", re.DOTALL)
 
 
 def on_file(call: Call, store: Store, file: str) -> list[Stored]:
@@ -181,7 +181,8 @@ def why_code(call: Call, store: Store, origins: Origins, /, place: str) -> resul
         return {"file": "", "lines": [], "commits": [], "thoughts": []}
     file = call.relative(parts[1]).replace("\\", "/")
     if not (path := root / file).is_file() or not path.resolve().is_relative_to(root):
-        path = root / (file := _found(root, parts[1], has_line=bool(parts[2])))
+        is_gone = not parts[2] and "." in path.name and not path.exists() and history.has_had(root, file)
+        path = root / (file := file if is_gone else _found(root, parts[1].removeprefix("@"), has_line=bool(parts[2])))
     if not file:
         return {"file": "", "lines": [], "commits": [], "thoughts": []}
     span, lines = None, list[str]()
