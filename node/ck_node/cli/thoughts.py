@@ -4,6 +4,7 @@ import time
 
 from ck_node.cli.terminal import Terminal
 from ck_node.machine import times
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 SHORT_ID = 8
@@ -74,7 +75,7 @@ def say_origins(terminal: Terminal, origins: Json) -> None:
         for thought in origin["thoughts"]:
             say_thought(terminal, thought)
         if origin["more"]:
-            terminal.say((f"{origin['more']} more were said meanwhile.", "dim"))
+            terminal.say((f"{counted(origin['more'], 'more was', 'more were')} said meanwhile.", "dim"))
         elif not origin["thoughts"]:
             terminal.say(("Memory holds nothing that was said meanwhile.", "dim"))
     if origins["thoughts"]:

@@ -10,6 +10,7 @@ from ck_node.machine import settings, times
 from ck_node.machine.checks import check, failure
 from ck_node.machine.errors import CkError
 from ck_node.machine.home import Home
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 from ck_node.memory.models import Models
 from ck_node.memory.transcripts import Transcripts
@@ -48,7 +49,8 @@ def _indexes(store: Store, thorough: bool) -> Iterator[Json]:
     stored, listed, worded, embedded, indexed = store.tally(thorough)
     if stored == listed and worded == len(stored) and indexed == embedded:
         yield check(
-            "indexes", f"they agree{' with the store' * thorough} on {len(stored)} records, {embedded} with vectors"
+            "indexes",
+            f"they agree{' with the store' * thorough} on {counted(len(stored), 'record')}, {embedded} with vectors",
         )
     else:
         found = f"the store has {len(stored)} records and {embedded} vectors; the indexes have {len(listed)} listed, "
@@ -90,7 +92,9 @@ def _capture(call: Call, home: Home, transcripts: Transcripts) -> Iterator[Json]
         skipped = f"; unreadable records were skipped, lately {status['skipped'][-1]}" if status["skipped"] else ""
         yield check("capture", f"last {times.age(time.time() - status['last'])}{skipped}")
     elif past := len(transcripts.past(project)):
-        yield check("capture", f"never, though this project has {past} conversations", "run `ck-node capture`")
+        yield check(
+            "capture", f"never, though this project has {counted(past, 'conversation')}", "run `ck-node capture`"
+        )
     else:
         yield check("capture", "no conversation yet")
 

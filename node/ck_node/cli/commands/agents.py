@@ -10,6 +10,7 @@ from ck_node.agents.adapters import AGENTS
 from ck_node.cli.table import argument, command, flag
 from ck_node.cli.terminal import Terminal
 from ck_node.machine.errors import CkError
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 from ck_node.machine.system import native_path
 
@@ -68,10 +69,10 @@ def init(terminal: Terminal, options: Namespace) -> None:
                 terminal.say((str(error), "yellow"))
         if not (past := result["past_conversations"]):
             return
-        if terminal.ask(f"Capture its {past} past conversations now?"):
+        if terminal.ask(f"Capture its {counted(past, 'past conversation')} now?"):
             say_captured(terminal, terminal.call("capture"))
         else:
-            terminal.say(f"It has {past} past conversations; `ck-node capture` reads them.")
+            terminal.say(f"It has {counted(past, 'past conversation')}, which `ck-node capture` reads.")
 
     terminal.answer(result, render)
 

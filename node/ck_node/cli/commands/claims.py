@@ -8,6 +8,7 @@ from ck_node.cli.table import argument, command, declared, flag, given
 from ck_node.cli.terminal import Terminal, harmless
 from ck_node.cli.thoughts import SHORT_ID, byline
 from ck_node.machine.errors import CkError
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 _STYLES = {"passed": "green", "broken": "red", "error": "red"}
@@ -62,7 +63,9 @@ def check(terminal: Terminal, options: Namespace) -> int:
     result = terminal.call("claim_check", claim=options.claim)
     _answer(terminal, result)
     if failed := sum(claim["status"] in ("broken", "error") for claim in result["claims"]):
-        terminal.note(f"ck-node: {failed} of {len(result['claims'])} claims failed; fix the code, or archive the claim")
+        terminal.note(
+            f"ck-node: {failed} of {counted(len(result['claims']), 'claim')} failed; fix the code, or archive the claim"
+        )
     return int(bool(failed))
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from ck_node.cli.table import YES, argument, command, given, showing
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import say_brief, say_guards
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 THOUGHT = argument("thought", metavar="ID", help="a thought's id, or the start of it")
@@ -116,8 +117,8 @@ def forget(terminal: Terminal, options: Namespace) -> None:
         terminal.confirm(f"Erase {what} from every node? It cannot be undone.", options.yes)
 
     def render(result: Json) -> None:
-        passages = f" and {result['passages']} passages of evidence" * bool(result["passages"])
-        terminal.say(f"Forgot {len(result['forgotten'])} thought{'s' * (len(result['forgotten']) != 1)}{passages}.")
+        passages = f" and {counted(result['passages'], 'passage')} of evidence" * bool(result["passages"])
+        terminal.say(f"Forgot {counted(len(result['forgotten']), 'thought')}{passages}.")
         for thought in result["unreached"]:
             say_brief(terminal, "Not reached, since it was also said elsewhere or by someone else: ", thought, 0)
         for thought in result["similar"]:
@@ -133,4 +134,6 @@ def reset(terminal: Terminal, options: Namespace) -> None:
     """Drop this machine's copy of the project. Peers send theirs back; the rest, such as evidence, is lost."""
     question = "Drop all of this project's memory from this machine? What no peer holds is lost for good."
     terminal.confirm(question, options.yes)
-    terminal.answer(terminal.call("reset"), lambda result: terminal.say(f"Dropped {result['dropped']} statements."))
+    terminal.answer(
+        terminal.call("reset"), lambda result: terminal.say(f"Dropped {counted(result['dropped'], 'statement')}.")
+    )

@@ -5,6 +5,7 @@ from argparse import Namespace
 from ck_node.cli.table import flag, showing
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import say_brief
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 _METERED = ("requests", "failed", "input", "output")
@@ -51,7 +52,7 @@ def llm(terminal: Terminal, state: Json, options: Namespace) -> None:
             "tokens": f"{state['used_today']} of {state['daily_tokens']} today, "
             f"at most {state['request_tokens']} a request",
             "distilling": f"not here: {why_not}" if why_not else f"on; today: {tally or 'nothing yet'}",
-            "queue": f"{state['queued']} passages" + f"; waiting: {state['problem']}" * bool(state["problem"]),
+            "queue": counted(state["queued"], "passage") + f"; waiting: {state['problem']}" * bool(state["problem"]),
         }
         for label, text in lines.items():
             terminal.say((f"{label:<12}", "bold"), text)

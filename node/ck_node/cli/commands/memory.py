@@ -12,6 +12,7 @@ from ck_node.cli.table import GLOBAL, argument, command, declared, flag, given, 
 from ck_node.cli.terminal import Terminal, harmless
 from ck_node.cli.thoughts import SHORT_ID, ago, byline, say_brief, say_guards, say_origins, say_thought
 from ck_node.machine.errors import CkError
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 SHOWN_LEFT_OUT = 20
@@ -95,7 +96,9 @@ def show(terminal: Terminal, options: Namespace) -> None:
                     say_thought(terminal, thought, kind=False)
             print()
         if result["more"]:
-            terminal.say(f"{result['more']} older thoughts are not shown; raise --limit.")
+            terminal.say(
+                f"{counted(result['more'], 'older thought is', 'older thoughts are')} not shown; raise --limit."
+            )
         if not result["thoughts"]:
             _say_nothing_found(terminal, result, "Nothing is remembered yet.")
 
@@ -178,9 +181,11 @@ def say_captured(terminal: Terminal, result: Json) -> None:
         terminal.say((f"{found['kind']:<16}{found['confidence']:.2f}  ", "dim"), found["text"])
     for failure in result["failed"]:
         terminal.note(failure)
-    counts = f"{result['thoughts']} new thoughts" + f", {result['replaced']} replaced" * bool(result["replaced"])
-    found = f"{len(result['found'])} thoughts found, none stored" if result["found"] else counts
-    terminal.say(f"Read {result['turns']} new turns in {result['transcripts']} transcripts: {found}.")
+    counts = counted(result["thoughts"], "new thought") + f", {result['replaced']} replaced" * bool(result["replaced"])
+    found = f"{counted(len(result['found']), 'thought')} found, none stored" if result["found"] else counts
+    terminal.say(
+        f"Read {counted(result['turns'], 'new turn')} in {counted(result['transcripts'], 'transcript')}: {found}."
+    )
     for note in result["skipped"]:
         terminal.say(f"Skipped {note}")
 
@@ -210,12 +215,12 @@ def say_imported(terminal: Terminal, result: Json) -> None:
     left = f", {held} already here" * bool(held) + f", {result['forgotten']} forgotten before" * bool(
         result["forgotten"]
     )
-    terminal.say(f"Imported {result['added']} of {result['read']} statements ({result['format']}){left}.")
+    terminal.say(f"Imported {result['added']} of {counted(result['read'], 'statement')} ({result['format']}){left}.")
     for one in result["left_out"][:SHOWN_LEFT_OUT]:
         place = f", line {one['line']}" * bool(one["line"]) + f" and {one['count'] - 1} more" * (one["count"] > 1)
         terminal.say(f"Left out of {one['file']}{place}: {one['what']}")
     if more := result["left_out"][SHOWN_LEFT_OUT:]:
-        terminal.say(f"--json lists {len(more)} more that were left out.")
+        terminal.say(f"--json lists {counted(len(more), 'more that was', 'more that were')} left out.")
 
 
 @command(

@@ -6,6 +6,7 @@ from ck_node.cli.table import command, flag, showing
 from ck_node.cli.terminal import Terminal
 from ck_node.cli.thoughts import SHORT_ID, ago
 from ck_node.machine.errors import CkError
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 
@@ -23,7 +24,7 @@ def status(terminal: Terminal, state: Json, options: Namespace) -> None:
         else f"none, so recall goes by words alone: {state['encoder_problem']}",
         "project": f"{state['project']} ({opted})",
         "thoughts": f"{thoughts['hot']} hot, {thoughts['cold']} cold; {thoughts['current']} current",
-        "evidence": f"{state['evidence']} passages",
+        "evidence": counted(state["evidence"], "passage"),
         "capture": f"last {ago(capture['last']) if capture['last'] else 'never'}, {capture['queued']} queued",
     }
     for label, text in lines.items():
@@ -79,4 +80,5 @@ def stop(terminal: Terminal, options: Namespace) -> None:
 @showing("gc", "The node", "ck-node gc")
 def gc(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Run the maintenance pass now: cool, bound the evidence, save the indexes."""
-    terminal.say(f"Cooled {result['cooled']} thoughts and dropped {result['evidence_dropped']} passages.")
+    cooled, dropped = counted(result["cooled"], "thought"), counted(result["evidence_dropped"], "passage")
+    terminal.say(f"Cooled {cooled} and dropped {dropped}.")

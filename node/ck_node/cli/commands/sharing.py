@@ -5,6 +5,7 @@ from argparse import Namespace
 from ck_node.cli.table import YES, argument, command, flag, showing
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID, say_brief
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 OTHER = argument("other", metavar="PROJECT", help="its id, its remote, or a folder of it")
@@ -35,7 +36,7 @@ def share(terminal: Terminal, options: Namespace) -> None:
                 terminal.note(" " * (SHORT_ID + 2) + reason)
         if unlisted := plan["published"] - len(plan["thoughts"]):
             terminal.note(f"... and {unlisted} more")
-        terminal.confirm(f"Publish {plan['published']} thoughts to {plan['team']}?", options.yes)
+        terminal.confirm(f"Publish {counted(plan['published'], 'thought')} to {plan['team']}?", options.yes)
 
     def render(result: Json) -> None:
         for thought in () if asks else result["thoughts"]:
@@ -43,9 +44,11 @@ def share(terminal: Terminal, options: Namespace) -> None:
             for reason in _reasons(thought):
                 terminal.say(reason, indent=SHORT_ID + 3)
         if options.existing:
-            terminal.say(f"{'Would publish' if options.dry_run else 'Published'} {result['published']} thoughts.")
+            did = "Would publish" if options.dry_run else "Published"
+            terminal.say(f"{did} {counted(result['published'], 'thought')}.")
         if result["waiting"]:
-            terminal.say(f"{result['waiting']} more may be private, and are held back for `ck-node review`.")
+            more = counted(result["waiting"], "more may be private, and is", "more may be private, and are")
+            terminal.say(f"{more} held back for `ck-node review`.")
         if not options.dry_run:
             terminal.say(f"New memory of {result['project']} goes to {result['team']}.")
 

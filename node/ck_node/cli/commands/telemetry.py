@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from ck_node.cli.table import argument, showing
 from ck_node.cli.terminal import Terminal
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 
@@ -24,9 +25,10 @@ def telemetry(terminal: Terminal, report: Json, options: Namespace) -> None:
     print()
     for name, one in agents.items():
         times = ", ".join(f"{sent['times']} {channel}" for channel, sent in one["injected"].items())
-        saved = f"{one['rereads_saved']} rereads turned back (about {one['saved_tokens']:,} tokens)"
+        saved = f"{counted(one['rereads_saved'], 'reread')} turned back (about {one['saved_tokens']:,} tokens)"
         terminal.say((name, "bold"), f": about {one['injected_tokens']:,} tokens injected ({times}); {saved}")
     terminal.say("Reads before the first edit:")
     for name, reads in report["reads_before_first_edit"].items():
-        found = f"median {reads['median']:g}, in {reads['conversations']}" if reads["conversations"] else "no"
-        terminal.say(f"{name.replace('_', ' ')}: {found} conversations", indent=2)
+        among = counted(reads["conversations"], "conversation")
+        found = f"median {reads['median']:g}, in {among}" if reads["conversations"] else "no conversations"
+        terminal.say(f"{name.replace('_', ' ')}: {found}", indent=2)

@@ -6,6 +6,7 @@ from datetime import datetime
 from ck_node.cli.table import argument, command, declared, flag, showing
 from ck_node.cli.terminal import Terminal, one_line
 from ck_node.cli.thoughts import SHORT_ID, ago, say_brief
+from ck_node.machine.plurals import counted
 from ck_node.machine.rows import Json
 
 REVIEWED = argument("thoughts", nargs="*", metavar="ID"), flag("--all", "the whole queue", dest="everything")
@@ -31,10 +32,6 @@ EVENTS = {
 }
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 @showing("review", "Curation", "ck-node review")
 def review(terminal: Terminal, result: Json, options: Namespace) -> None:
     """List what waits for you: captures for a team, conflicts, what looks stale, and overridden rules."""
@@ -44,7 +41,7 @@ def review(terminal: Terminal, result: Json, options: Namespace) -> None:
     for item in inbox["items"]:
         labels = {"conflict": "Conflict", "doubt": "Looks stale", "overridden": "Keeps being overridden"}
         label = labels.get(item["kind"]) or f"Waits for {item['thoughts'][0]['awaited_by']}"
-        reach = f", told in {_count(item['reach'], 'conversation')}" * bool(item["reach"])
+        reach = f", told in {counted(item['reach'], 'conversation')}" * bool(item["reach"])
         terminal.say((label, "bold"), (reach, "dim"), f". {item['note']}" * bool(item["note"]))
         for thought in item["thoughts"]:
             say_brief(terminal, "", thought)
@@ -73,7 +70,7 @@ def reject(terminal: Terminal, options: Namespace) -> None:
 @showing("review undo", "Curation", "ck-node review undo")
 def undo(terminal: Terminal, result: Json, options: Namespace) -> None:
     """Take back your latest `mark`, `review reject` or `conflicts keep`, whole."""
-    terminal.say(f"Undid `{result['verdict'].replace('_', '-')}` on {_count(len(result['thoughts']), 'thought')}.")
+    terminal.say(f"Undid `{result['verdict'].replace('_', '-')}` on {counted(len(result['thoughts']), 'thought')}.")
     for thought in result["thoughts"]:
         say_brief(terminal, "", thought)
 
@@ -120,12 +117,12 @@ def _say_told(terminal: Terminal, result: Json) -> None:
         whose = ", for a subagent" * block["subagent"] + ", and then run again" * block["overridden"]
         terminal.say((f"{at}  ", "dim"), (when + whose, "red" if block["stopped"] else "bold"), call)
         for section in block["sections"]:
-            others = f" ({_count(section['other_lines'], 'line')} without a thought)" * bool(section["other_lines"])
+            others = f" ({counted(section['other_lines'], 'line')} without a thought)" * bool(section["other_lines"])
             terminal.say((section["why"] + others, "dim"), indent=2)
             for thought in section["thoughts"]:
                 since = {"archived": thought["archived"], "ended": not thought["current"], "not here": thought["muted"]}
                 marks = "".join(f" [{name}]" for name, holds in since.items() if holds)
                 terminal.say((thought["id"][:SHORT_ID], "cyan"), marks, " ", one_line(thought["text"]), indent=4)
     if result["dropped"]:
-        terminal.say(f"{_count(result['dropped'], 'block')} after the first are no longer logged.")
+        terminal.say(f"The log no longer holds {counted(result['dropped'], 'block')} after the first.")
     terminal.say("To put a line right: `ck-node mark wrong|stale|not-here ID`.")
