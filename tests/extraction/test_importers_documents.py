@@ -229,7 +229,7 @@ def test_subfolders_are_read_and_their_rules_stay_theirs(tmp_path):
     ]
     assert {name for name, *_ in left_out(imported)} == {"diary.md", "img", "node_modules", ".cursor"}
     assert load(root / "web/.cursor/rules", root=root).notes[0].files == ("web/*.ts",)
-    assert [one.path.name for one in places.find(root, [], tmp_path, {})] == ["AGENTS.md"]
+    assert [one.path for one in places.find(root, [], tmp_path, {})] == [root / "AGENTS.md", root / "web/AGENTS.md"]
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -254,6 +254,11 @@ def test_a_persons_own_rules_are_personal_also_behind_a_link(tmp_path, monkeypat
         return load((tmp_path / given).resolve(), root=tmp_path / "shop").notes[0].private
 
     assert is_private(name) and not any(map(is_private, shared))
+
+
+def test_a_packages_rules_are_offered_and_a_dependencys_are_not(tmp_path):
+    fill(tmp_path, dict.fromkeys(("packages/web/AGENTS.md", "node_modules/x/AGENTS.md"), "- Never use moment"))
+    assert [one.path for one in places.find(tmp_path, [], tmp_path, {})] == [tmp_path / "packages/web/AGENTS.md"]
 
 
 def test_our_own_instructions_are_neither_offered_nor_imported(tmp_path):

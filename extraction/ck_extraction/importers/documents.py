@@ -20,7 +20,6 @@ from ck_extraction.importers.rows import kind_named
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx")
 MAX_DOCUMENTS = 5000  # in one folder
 ABOUT_ADRS = ("readme", "index", "toc")
-OTHERS_FOLDERS = ("node_modules", "site-packages", "third_party", "vendor", "venv")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def documents_in(folder: Path) -> tuple[list[Path], list[LeftOut]]:
     def walk(here: Path) -> None:
         for path in sorted(here.iterdir(), key=lambda path: (path.is_dir(), path.is_symlink(), path)):
             real, before = os.path.realpath(path), (len(documents), len(left_out))
-            is_ours = path.name[0] != "." and path.name not in OTHERS_FOLDERS and Path(real).is_relative_to(top)
+            is_ours = path.name[0] != "." and path.name not in places.OTHERS_FOLDERS and Path(real).is_relative_to(top)
             if is_ours and path.is_dir() and not path.is_symlink():
                 walk(path)
                 if len(documents) == before[0] and left_out[before[1] :]:

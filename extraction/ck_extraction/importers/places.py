@@ -11,6 +11,7 @@ from ck_extraction.instructions import INSTRUCTIONS
 ADR_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions", "architecture_decisions")
 ADR_PARENTS = ("", "doc", "docs", "documentation", "architecture", "doc/architecture", "docs/architecture", "docs/dev")
 FOLDER_RULES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")  # each holds for the folder that it is in
+OTHERS_FOLDERS = ("node_modules", "site-packages", "third_party", "vendor", "venv")
 PERSONAL_RULES = ("CLAUDE.local.md", "AGENTS.override.md")
 RULES = (
     *FOLDER_RULES,
@@ -25,6 +26,7 @@ _USERS_RULES = (  # the variable that moves a folder, the folder under the home,
     ("GEMINI_CLI_HOME", "", (".gemini/GEMINI.md",)),
     ("XDG_CONFIG_HOME", ".config", ("opencode/AGENTS.md",)),
 )
+MAX_SUBFOLDERS = 100  # of one folder, that are looked into for rules
 _CLAUDES_MEMORY = re.compile("/projects/[A-Za-z]?-[^/]*/memory/")  # named by a path, with a dash for each slash
 
 
@@ -36,7 +38,7 @@ class Found(NamedTuple):
 def find(root: Path, checkouts: Iterable[Path], home: Path, environ: Mapping[str, str]) -> list[Found]:
     """What `load` can take for the project at `root`. `checkouts` are the project's folders on this machine."""
     found: dict[str, Found] = {}
-    for one in _in_checkout(root):
+    for one in (one for one in _in_checkout(root) if os.path.exists(one.path)):
         real = os.path.realpath(one.path)
         if Path(real).is_relative_to(os.path.realpath(root)):  # a cloned link could name any file of the user's
             found.setdefault(real, one)
@@ -59,6 +61,15 @@ def _in_checkout(root: Path) -> Iterator[Found]:
         yield Found(
             root / name, "your own rules, which go to no team" if name in PERSONAL_RULES else "rules for agents"
         )
+    for folder in _subfolders(root):  # a monorepo's packages
+        yield from (
+            Found(one / name, "rules for one folder") for one in (folder, *_subfolders(folder)) for name in FOLDER_RULES
+        )
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    names = sorted(next(os.walk(folder), ("", [], []))[1])[:MAX_SUBFOLDERS]
+    return [folder / name for name in names if name[0] != "." and name not in OTHERS_FOLDERS]
 
 
 def _holds_text(path: Path) -> bool:
