@@ -68,6 +68,8 @@ def test_rules_that_were_kept_apart_do_no_worse_than_the_docs_say():
         ("Don't: ALWAYS: run `pnpm lint`", "$ pnpm lint"),
         ("Don't: Prefer pnpm", "$ pnpm install"),
         ("Never: Skip hooks: run pnpm lint", "$ pnpm lint"),
+        ("Anti-patterns: Correct: `git add a.ts`", "$ git add a.ts"),
+        ("never: git: Commit", "$ git status"),
         ("redis is not used for sessions", "$ npm i redis"),
     ],
 )

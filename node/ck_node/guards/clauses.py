@@ -8,11 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from itertools import dropwhile
 
 from ck_extraction.importers.kinds import only_affirms, only_forbids
 from ck_node.agents.adapters import AGENTS
-from ck_node.guards.idioms import WORDINGS, kind_of_file, pattern
+from ck_node.guards.idioms import PROGRAMS, WORDINGS, kind_of_file, pattern
 from ck_node.guards.places import places_in
 
 MAX_TEXT_CHARACTERS = 1000
@@ -88,7 +87,7 @@ _GOES_ON = (  # "no use pnpm"
 )
 _RUN_ON = _compiled(
     r"(?<!\bif)(?<!unless)(?<!until)(?<!when)(?<!while)(?<!before)(?<!after)(?<!\bto)(?<!\bor)(?<!\bever)(?<!\beven)"
-    r" (?=(?:we|i|im|you|use|never|don't|stop (?:\w+ing)|ok|okay|got it|understood|this is"
+    r"(?<!\bmy) (?=(?:we|i|im|you|use|never|don't|stop (?:\w+ing)|ok|okay|got it|understood|this is"
     r"|there (?:is|are))\b(?![./␣-]))"
 )
 _QUESTION = _compiled(
@@ -175,7 +174,8 @@ _CUES = [
 ]
 _NO_CONTRAST = _compiled(r"\b(?:is|are|was|were|does|did|do|has|have|will|wo|could|would|why|am|if|or|\w+['’]\w+|im) $")
 _REPROACH = _compiled(
-    r"\b(?:why (?:did|do|would|are) you(?: keep| still)?|who (?:told|asked) you to|you keep) (.+)"
+    r"\b(?:why (?:did|do|would|are) you(?: keep| still)?|(?:who|nobody|no one) (?:told|asked) you to"
+    r"|you keep) (.+)"
     r"|\bwhy (?:is|are) there (.+)|\bget rid of (.+)|\bwe (?:dropped|removed|got rid of"
     r"|(?:moved|migrated) (?:away from|off(?: of)?)) (.+)"
 )
@@ -241,9 +241,9 @@ def clauses(text: str, dead_end: bool = False) -> list[Clause]:
                 setting = part
             before = part
     if allowed := next(filter(None, map(_ALLOWED_IN.search, sentences)), None):
-        place = allowed[allowed.lastindex or 0]
-        if (places_in(place) or kind_of_file(place)) and not any(place in one.phrase for one in found):
-            found = [replace(one, phrase=f"{one.phrase} except in {place}") for one in found if one.phrase]
+        where = allowed[allowed.lastindex or 0]
+        if (places_in(where) or kind_of_file(where)) and not any(where in one.phrase for one in found):
+            found = [replace(one, phrase=f"{one.phrase} except in {where}") for one in found if one.phrase]
     if dead_end:
         found += _tried([part for sentence in sentences for part in _parts(sentence)])
     return [one for one in found if one.phrase]
@@ -262,9 +262,11 @@ def _without_labels(text: str) -> str:
         *labels, item = re.split(r"(?<=\S): (?=(?:[^`]*`[^`]*`)*[^`]*$)", cell)
         at = max((at for at, one in enumerate(labels) if only_forbids(one) or only_affirms(one)), default=-1)
         if at >= 0 and only_forbids(labels[at]):
-            item = ": ".join([*dropwhile(str.istitle, labels[at + 1 :]), item])  # "Git" is a heading, and no item
+            between = [one for one in labels[at + 1 :] if not (one.lower() in PROGRAMS or kind_of_file(one))]
+            item = ": ".join([*between, item])
             verb = "touch " * bool(re.search("(?i)limits|bounds", labels[at]) and " " not in item)
-            cell = item if _OPENS_WITH_CUE.match(item) else f"never {verb}{item}"
+            is_own = _OPENS_WITH_CUE.match(item) or (between and " " not in between[0])  # "Fix:" may turn it round
+            cell = item if is_own else f"never {verb}{item}"
         elif (cross := _CROSSED_OUT.match(item)) and not _OPENS_WITH_CUE.match(item):
             cell = f"never {item[cross.end() :]}"
         cells.append(cell)
