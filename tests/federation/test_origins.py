@@ -81,6 +81,34 @@ def test_a_file_is_found_when_it_is_gone_mentioned_or_named_with_a_symbol(member
         assert ana.call("why_code", place=place)["file"] == "src/cart.py"
 
 
+def test_what_was_said_in_the_second_of_the_commit_before_is_not_behind_the_next(member):
+    ana = member("ana")
+    commit(ana.clone, "Start")
+    said = times.parse(ana.call("why", thought=ana.remember(RATE))["at"])
+    commit(ana.clone, "Add the rate", {"cart.py": "TAX = 1\n"}, at=said)
+    commit(ana.clone, "Add the mode", {"cart.py": "TAX = 1\nMODE = 'up'\n"}, at=said + 5)
+    assert behind(ana, "cart.py:2") == {"Add the mode": []}
+
+
+def test_a_name_that_is_no_file_is_words_only_if_memory_has_it(member):
+    ana = member("ana")
+    commit(ana.clone, "Start", {"cart.py": "TAX = 1\n"})
+    ana.remember("cart.py is served by Next.js.")
+    assert not ana.call("why_code", place="next.js")["file"]
+    with pytest.raises(CkError, match="no file carts"):
+        ana.call("why_code", place="carts.py")
+
+
+def test_a_line_in_a_submodule_leads_to_that_repositorys_commits(member, tmp_path):
+    ana = member("ana")
+    commit(ana.clone, "Start")
+    (library := tmp_path / "library").mkdir()
+    commit(library, "Add the button", {"button.py": "SIZE = 1\n"})
+    git(ana.clone, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "libs/ui")
+    (origin,) = ana.call("why_code", place="libs/ui/button.py:1")["commits"]
+    assert (origin["subject"], origin["file"]) == ("Add the button", "libs/ui/button.py")
+
+
 def test_the_section_repeats_nothing_that_people_wrote_in_agents_md(member):
     ana = member("ana")
     (path := ana.clone / "AGENTS.md").write_text(own := "## Never\n\n- Push to main\n")

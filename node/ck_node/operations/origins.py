@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -15,7 +15,7 @@ from ck_node import results
 from ck_node.conversations.ledger import Ledger
 from ck_node.guards.calls import stems
 from ck_node.guards.places import holds, places_in
-from ck_node.machine import history, times
+from ck_node.machine import git, history, times
 from ck_node.machine.errors import CkError
 from ck_node.machine.history import Commit
 from ck_node.memory.corpus import Filters, StoreCorpus
@@ -80,14 +80,17 @@ class Origins(Helper):
     store: Store
     ledger: Ledger
 
-    def of(self, root: Path, commits: list[Commit], text: str) -> Iterator[results.Origin]:
-        """A thought is given for the earliest commit that it is behind."""
+    def of(self, root: Path, inside: str, commits: list[Commit], text: str) -> Iterator[results.Origin]:
+        """A thought is given for the earliest commit that it is behind. The repository at `root` is a submodule if it
+        lies `inside` a folder of the checkout.
+        """
         everyone, told = history.authors(root), set[bytes]()
         mask = StoreCorpus(self.store, self.call.project.readable, Filters(past=True)).mask()
         conversations = self.ledger.of(self.call.project)
         statements = cache(self._statements)
         for commit in reversed(commits):
             changed = max(history.time_before(root, commit, commit.path), commit.at - WORK_SECONDS)
+            commit = replace(commit, path=PurePosixPath(inside, commit.path).as_posix())
             during = [one for one in conversations if one.started <= commit.at + 1 and one.updated >= changed]
             edits = {one.id: [step for step in self.ledger.steps(one) if step.kind == "edit"] for one in during}
             editors = {
@@ -165,7 +168,7 @@ def _is_behind(said: Statement, making: _Making, names_file: bool, follows: Call
         is_report = said.at < commit.at + 1 or (not said.by_user and said.at < commit.at + REPORT_SECONDS)
         is_there = bool(said.commit) and commit.id.startswith(said.commit) and not said.dirty
         return is_report and (is_editor or (is_there and len(making.words & stems(said.text)) > 1))
-    if is_editor or said.at < making.since:
+    if is_editor or said.at < making.since + bool(said.commit):  # in the parent's own second, it was not yet on that
         return is_editor
     if names_file or said.conversation in making.elsewhere or said.author.casefold() in making.others:
         return names_file
@@ -182,7 +185,9 @@ def why_code(call: Call, store: Store, origins: Origins, /, place: str) -> resul
     file = call.relative(parts[1]).replace("\\", "/")
     if not (path := root / file).is_file() or not path.resolve().is_relative_to(root):
         is_gone = not parts[2] and "." in path.name and not path.exists() and history.has_had(root, file)
-        path = root / (file := file if is_gone else _found(root, parts[1].removeprefix("@"), has_line=bool(parts[2])))
+        path = root / (
+            file := file if is_gone else _found(call, store, root, parts[1].removeprefix("@"), bool(parts[2]))
+        )
     if not file:
         return {"file": "", "lines": [], "commits": [], "thoughts": []}
     span, lines = None, list[str]()
@@ -195,21 +200,28 @@ def why_code(call: Call, store: Store, origins: Origins, /, place: str) -> resul
         if not lines:
             raise CkError(f"{file} has no line {first}; leave the line out to ask about the whole file")
         span = first, first + len(lines) - 1
-    commits = history.commits(root, file, span, store.clock())
-    found = list(origins.of(root, commits, " ".join(lines)))[::-1]
+    own = top if (top := git.top(path.parent)) and top.is_relative_to(root) else root
+    commits = history.commits(own, path.relative_to(own).as_posix(), span, store.clock())
+    found = list(origins.of(own, own.relative_to(root).as_posix(), commits, " ".join(lines)))[::-1]
     shown = {thought["id"] for origin in found for thought in origin["thoughts"]}
-    names = dict.fromkeys([file, *(commit.path for commit in commits)])
+    names = dict.fromkeys([file, *(origin["file"] for origin in found)])
     naming = {one.record.id.hex(): one for name in names for one in on_file(call, store, name)}
     others = [stored for key, stored in naming.items() if key not in shown][:MAX_SHOWN]
     return {"file": file, "lines": lines, "commits": found, "thoughts": list(map(call.presenter.present, others))}
 
 
-def _found(root: Path, given: str, has_line: bool) -> str:
+def _found(call: Call, store: Store, root: Path, given: str, has_line: bool) -> str:
     """By the end of its path. Nothing if it may be mere words; never another file."""
     is_file = mentions(given)[0] == (given.removeprefix("./"),) or (has_line and bool(re.fullmatch(r"\S+\.\w+", given)))
     found = history.files_ending(root, given) if is_file else []
     if len(found) > 1:
         raise CkError(f"{len(found)} files are named {given}, such as {found[0]} and {found[1]}; give more of the path")
-    if is_file and not found and (has_line or "/" in given):
+    if is_file and not found and (has_line or "/" in given or not _is_spoken_of(call, store, given)):
         raise CkError(f"this checkout has no file {given[:200]}; `ck-node recall {given[:200]}` searches memory for it")
     return found[0] if found else ""
+
+
+def _is_spoken_of(call: Call, store: Store, name: str) -> bool:
+    """As "Next.js" may be, which only looks like a file."""
+    hits = store.words.search(name, StoreCorpus(store, call.project.readable).scopes(), MAX_BY_WORDS)
+    return any(name.lower() in one.record.text.lower() for one in store.records.each([number for number, _ in hits]))
