@@ -24,6 +24,7 @@ class Turn:
     private: bool = False  # the user typed a `<private>` tag; only such a turn may have no text
     midway: bool = False  # the user said it inside an exchange, as an answer or an aside, and opens no new one
     approved: bool = False  # the agent's words, which the user made their own: a plan, or an option that was offered
+    chosen: bool = False  # each line is an option of a form that the user chose, with its description
     earliest: float = 0  # where the transcript gives only a rough time: it was said between this and `at`
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ck_extraction.options import Option, options
 from ck_extraction.places import exchanges, places
 from ck_extraction.script import Said
 from ck_models.salience import KINDS, LEAD, SalienceModel
@@ -21,6 +22,9 @@ CAUSE_BIAS = 1.5  # for a fact after the user asked why: a cause that is missed 
 RULES = ("hard_constraint", "soft_constraint")
 
 _WHY = re.compile(r"\b(?:why|how come|warum|wieso|por ?qu[eéê])\b|为什么|為什麼|为啥|なぜ|どうして|왜", re.I)
+_FOR_GOOD = re.compile(
+    r"\b(?:always|never|immer|nie(?:mals)?|siempre|sempre|nunca)\b|永[远遠]|絶対|常に|항상|절대", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,22 @@ def by_model(script: Sequence[Said], model: SalienceModel) -> list[Verdict]:
         run = script[first:end]
         readings = model.read([said.line for said in run])
         logits += list(model.judge(readings, places(run, readings))[start - first :])
-    return verdicts_of(script, logits)
+    verdicts = verdicts_of(script, logits)
+    for option in options(script):
+        at, *rest = option.sentences
+        verdicts[at : option.sentences.stop] = [_chosen(script, option, verdicts[at], model), *[UNJUDGED] * len(rest)]
+    return verdicts
+
+
+def _chosen(script: Sequence[Said], option: Option, alone: Verdict, model: SalienceModel) -> Verdict:
+    """A chosen option settles one question, and its first sentence stands for all of it.
+
+    The rest is the agent's case for it ("No new dependency."), which reads like a rule that the user never laid down.
+    """
+    label = script[option.sentences[0]].text.partition(": ")[0]
+    if alone.kind in RULES and _FOR_GOOD.search(label):
+        return alone
+    return Verdict(_sigmoid(model.option_odds(*option.lines(script))), {"decision": 1.0}, alone.lead)
 
 
 def verdicts_of(script: Sequence[Said], logits: Sequence[NDArray[np.float32]]) -> list[Verdict]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ck_extraction.mentions import mentions
+from ck_extraction.options import option_at
 from ck_extraction.reasons import explains
 from ck_extraction.salience import RULES, THRESHOLD, Verdict
 from ck_extraction.script import Said, answers_form, whole
@@ -80,6 +81,13 @@ def widened(script: Sequence[Said], verdicts: Sequence[Verdict], at: int) -> lis
         parts.update(whole(script, i))
         return True
 
+    if script[at].turn.chosen:
+        option = option_at(script, at)
+        take(option.question)
+        for sentence in option.sentences:
+            if not take(sentence, POINT_CHARS):
+                break
+        return sorted(parts)
     for _ in range(MOST_ANTECEDENTS):
         if not take(_antecedent(script, verdicts, min(parts))) or not _points_back(script[min(parts)]):
             break

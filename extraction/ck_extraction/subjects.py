@@ -150,7 +150,7 @@ def _matter(script: Sequence[Said], verdicts: Sequence[Verdict], at: int, text: 
 def _prompts(script: Sequence[Said], at: int) -> Iterator[range]:
     """Where the latest prompts, newest first, and then the first of all make their request. A plan has its title."""
     here = script[at]
-    starts = [i for i in range(at, -1, -1) if not script[i].index and script[i].by_user]
+    starts = [i for i in range(at, -1, -1) if not script[i].index and script[i].by_user and not script[i].turn.chosen]
     for start in dict.fromkeys([*starts[: 1 + EARLIER_PROMPTS], *starts[-1:]]):
         turn = script[start].turn
         if not turn.private or turn is here.turn:

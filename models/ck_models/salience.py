@@ -5,6 +5,7 @@ run of sentences, with each one's place, and so sees a sentence beside its neigh
 same functions. The card is docs/models/salience.md.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ ROW_TOKENS = 96  # a run costs as much as 20 tokens besides its own, and attenti
 REMEMBERED_LINES = 256  # a live conversation's latest sentences are read again as context
 
 READER, JUDGE, TOKENIZER = "salience.onnx", "salience-judge.onnx", "salience-pieces.json"
+OPTIONS = "form-options.json"  # a linear head over the reader, with its own figures
 RECORD = "salience.json"  # what the weights were made from, and their figures
 
 # Names say which project this is, not whether a sentence matters, and they cost a third of the tokens.
@@ -87,17 +89,19 @@ def packed(sentences: Sequence[tuple[list[int], Line]]) -> dict[str, NDArray[Any
 class SalienceModel:
     """All its memory is freed with the last reference to it."""
 
-    def __init__(self, reader: Any, judge: Any, tokenizer: Tokenizer) -> None:
+    def __init__(self, reader: Any, judge: Any, tokenizer: Tokenizer, options: Sequence[float] = ()) -> None:
         self._reader, self._judge, self._tokenizer = reader, judge, tokenizer
+        self._options = np.array(options, np.float32)
         self._latest: dict[Line, NDArray[np.float32]] = {}
 
     @classmethod
     def load(cls, folder: Path = WEIGHTS) -> "SalienceModel":
         reader, judge = open_session(folder / READER), open_session(folder / JUDGE)
         try:
-            return cls(reader, judge, Tokenizer.from_str((folder / TOKENIZER).read_text(encoding="utf-8")))
+            tokenizer = Tokenizer.from_str((folder / TOKENIZER).read_text(encoding="utf-8"))
+            return cls(reader, judge, tokenizer, json.loads((folder / OPTIONS).read_bytes())["weights"])
         except Exception as error:  # tokenizers raises plain Exception
-            raise ModelError(f"cannot load {TOKENIZER}: {error}") from error
+            raise ModelError(f"cannot load {TOKENIZER} or {OPTIONS}: {error}") from error
 
     def read(self, lines: Sequence[Line]) -> NDArray[np.float32]:
         """One row for each of one or more lines: logits for `LABELS` and `LEAD`, then a vector."""
@@ -123,3 +127,12 @@ class SalienceModel:
         """One row a sentence: logits for `LABELS`, then `LEAD`."""
         logits: NDArray[np.float32] = self._judge.run(None, {"readings": readings[None], "places": places[None]})[0][0]
         return logits
+
+    def option_row(self, question: Line, option: Sequence[Line]) -> NDArray[np.float32]:
+        """The reading of a form's question, then the strongest logits and the mean vector of a chosen option."""
+        readings = self.read([question, *option])
+        return np.concatenate([readings[0], readings[1:, : LEAD + 1].max(0), readings[1:, LEAD + 1 :].mean(0)])
+
+    def option_odds(self, question: Line, option: Sequence[Line]) -> float:
+        """The log-odds that the choice lasts, and does not only steer the work in hand."""
+        return float(self.option_row(question, option) @ self._options[:-1] + self._options[-1])

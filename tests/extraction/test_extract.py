@@ -10,7 +10,9 @@ import pytest
 
 from ck_extraction.dialogue import Turn
 from ck_extraction.extract import Extractor
+from ck_extraction.readers.answers import answered
 from ck_extraction.salience import RULES
+from ck_extraction.subjects import without_subject
 from ck_models.runtime import WEIGHTS
 from ck_models.salience import LEAD, Line, SalienceModel
 
@@ -126,6 +128,7 @@ def test_the_record_is_of_the_weights_that_ship():
     recorded = json.loads((WEIGHTS / "salience.json").read_text())["files"]
     shipped = (path for path in WEIGHTS.glob("salience*") if path.name != "salience.json")
     assert recorded == {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in shipped}
+    assert json.loads((WEIGHTS / "form-options.json").read_text())["reader"] == recorded["salience.onnx"]
 
 
 def test_with_damaged_weights_evidence_is_kept_and_the_cause_is_named(tmp_path):
@@ -135,3 +138,42 @@ def test_with_damaged_weights_evidence_is_kept_and_the_cause_is_named(tmp_path):
     assert "capture --again" in damaged.problem
     extraction = damaged.extract(exchange("Never log card numbers."))
     assert (extraction.findings, extraction.passages[0].text) == ([], "Never log card numbers.")
+
+
+def picked(extractor, question, label, description, *typed):
+    form = {"question": question, "options": [{"label": label, "description": description}]}
+    turns = answered(Turn("c", "user", "", 0), [form], [[label, *typed]])
+    found = extractor.extract([Turn("u", "user", "Add invoice exports.", 0), *turns]).findings
+    return [(finding.kind, without_subject(finding.text)) for finding in found]
+
+
+def test_a_chosen_option_is_one_decision_and_the_case_for_it_is_no_rule(extractor):
+    question, label = "How should large exports be produced?", "Background queue"
+    description = "Exports move to a Sidekiq worker instead of the request. No new dependencies. Must be idempotent."
+    assert picked(extractor, question, label, description) == [("decision", f"{question} {label}: {description}")]
+
+
+@pytest.mark.parametrize(
+    ("question", "label", "text"),
+    [
+        ("Which database should we use?", "Postgres", "Which database should we use? Postgres"),
+        ("How many rows should an export hold?", "5000", "How many rows should an export hold? Answer: 5000"),
+    ],
+)
+def test_a_bare_choice_is_kept_with_its_question(extractor, question, label, text):
+    assert picked(extractor, question, label, "") == [("decision", text)]
+
+
+def test_an_option_that_only_steers_the_work_in_hand_is_not_kept(extractor):
+    description = "I open the pull request now. You review it in one pass. No further commits."
+    assert picked(extractor, "Ready to go on?", "Yes, go on", description) == []
+
+
+def test_an_option_that_is_labelled_as_a_standing_rule_is_one(extractor):
+    [(kind, text)] = picked(extractor, "May exports hold card numbers?", "Never export card numbers", "Masked instead.")
+    assert kind in RULES and "Never export card numbers" in text
+
+
+def test_what_the_user_adds_to_a_chosen_option_is_their_own_word(extractor):
+    found = picked(extractor, "Ready to go on?", "Yes, go on", "I open the pull request.", "never push to main")
+    assert found == [("hard_constraint", "never push to main")]

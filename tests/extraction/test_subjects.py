@@ -188,6 +188,15 @@ def test_an_answer_to_a_form_takes_its_question():
     assert finding.text == "Where should uploads go? MinIO: one bucket for each tenant"
 
 
+def test_each_chosen_option_takes_its_question_and_its_description():
+    asked = Turn("q", "assistant", "Which stores should take uploads? Pick any.", 0)
+    options = "MinIO: one bucket for each tenant. No egress fees.\nGlacier: for scans older than a year."
+    script = script_of([asked, Turn("a", "user", options, 0, midway=True, approved=True, chosen=True)])
+    verdicts = [Verdict(0.9 * (said.by_user and said.sentence.opens_line), {"decision": 1.0}) for said in script]
+    [finding] = findings(script, verdicts)
+    assert finding.text == "Which stores should take uploads? " + options.replace("\n", " ")
+
+
 def test_an_option_is_no_thought_until_it_is_chosen():
     offer = "Two ways:\n1. Use RabbitMQ for the queue.\n2. Use Postgres for the queue.\nWhich one do you want?"
     assert found("jobs?", offer, decision="queue") == []

@@ -31,8 +31,10 @@ def answered(where: Turn, questions: Sequence[Record], answers: Sequence[Sequenc
         fresh = [one.strip() for place, one in enumerate(given) if not (place and given[0].endswith(one))]
         parts = [part for one in fresh for part in _choices(one, options) if part]
         here = replace(where, id=f"{where.id}/{index}")
-        words = "\n".join(options.get(part, part) for part in parts)
-        said = approval(here, words) if all(part in options for part in parts) else remark(here, words)
+        picked = "\n".join(" ".join(options[part].split()) for part in parts if part in options)
+        said = approval(replace(here, chosen=True), picked)
+        typed = "\n".join(part for part in parts if part not in options)
+        said += remark(replace(here, id=f"{here.id}+") if said else here, typed)
         if said and (asked := speech.spoken(as_text(question.get("question")))):
             events.append(replace(here, id=f"{here.id}?", role="assistant", text=asked))
         events += said
@@ -57,7 +59,9 @@ def _options(question: Record) -> dict[str, str]:
     for option in as_list(question.get("options")):
         label = as_text(option) or as_text(as_record(option).get("label"))
         name, meaning = _RECOMMENDED.sub("", label).strip(), as_text(as_record(option).get("description")).strip()
-        options[label.strip()] = f"{name}: {meaning}" if meaning not in ("", name) else name
+        words = f"{name}: {meaning}" if meaning not in ("", name) else name
+        # A number alone would be no sentence.
+        options[label.strip()] = words if not words or any(map(str.isalpha, words)) else f"Answer: {words}"
     return options
 
 
