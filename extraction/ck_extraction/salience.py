@@ -74,7 +74,7 @@ def verdicts_of(script: Sequence[Said], logits: Sequence[NDArray[np.float32]]) -
         odds = float(memory - row[0]) + BIAS  # against noise alone: a `maybe` speaks for neither side
         if said.speaker != "user":  # training already leans towards the rules of a short prompt
             odds += RULE_BIAS * sum(kinds[kind] for kind in RULES)
-        elif _answers_a_question(script, at):  # "never do that" has its subject there, which the reader does not see
+        elif _follows_a_question(script, at):  # "never do that" has its subject there, which the reader does not see
             odds += RULE_BIAS * kinds["hard_constraint"]
         if said.speaker == "user" and _WHY.search(said.text):
             asked_why.add(said.exchange)
@@ -84,8 +84,10 @@ def verdicts_of(script: Sequence[Said], logits: Sequence[NDArray[np.float32]]) -
     return verdicts
 
 
-def _answers_a_question(script: Sequence[Said], at: int) -> bool:
-    """Whether the sentence opens a reply to the agent's question, or follows a bare "No." that does."""
+def _follows_a_question(script: Sequence[Said], at: int) -> bool:
+    """The user's own, on the same line; or the agent's, with at most a bare "No." between."""
+    if at and not script[at].sentence.opens_line and script[at - 1].text.endswith(("?", "？", "?!")):
+        return True
     last = at - script[at].index - 1
     return script[at].index < 2 and last >= 0 and not script[last].by_user and script[last].text.endswith(("?", "？"))
 

@@ -37,6 +37,7 @@ _CARRIES_ON = re.compile(
 _PRONOUN = re.compile(
     r"\b(?:it|them|those|these)\b|\b(?:this|that)\b(?=\W*$|,| (?:is|was|one|to|in|for|from|with|as|a|the|too)\b)", re.I
 )
+_BARE_REFUSAL = re.compile(r"(?:(?:never|ever|again|not|don['’]?t|do not|stop|please|pls)\b\W*)+", re.I)
 _ANSWER = re.compile(r"(?:yes|yeah|yep|no|nope|nah)\b[,.!]", re.I)
 _BARE_ANSWER = re.compile(r"(?:yes|no|nope)[.!]", re.I)
 _ASSENT = re.compile(
@@ -147,7 +148,7 @@ def _points_back(said: Said) -> bool:
     short = length(text) <= FRAGMENT_WORDS * (2 if said.index else said.by_user)
     pronoun = _PRONOUN.search(text) if short else None
     leans = pronoun and not particular(text[: pronoun.start()]) and not mentions(text)[0]
-    return bool(_POINTS_BACK.match(text) or _BARE_ANSWER.fullmatch(text) or leans)
+    return bool(_POINTS_BACK.match(text) or _BARE_ANSWER.fullmatch(text) or _BARE_REFUSAL.fullmatch(text) or leans)
 
 
 def _vague(said: Said, verdict: Verdict) -> bool:
@@ -230,9 +231,11 @@ def _continuation(script: Sequence[Said], verdicts: Sequence[Verdict], at: int) 
         return listed if following.sentence.form == "item" else rest[:1]
     if following.sentence.form == "heading" or following.line.text.endswith(("?", "？", ":", "：")):
         return []
+    same_line = not following.sentence.opens_line
+    if same_line and verdicts[at].kind in RULES and _BARE_REFUSAL.fullmatch(following.text):
+        return rest[:1]
     if verdicts[rest[0]].salience >= THRESHOLD and verdicts[rest[0]].kind in RULES and verdicts[at].kind not in RULES:
         return []  # a rule is a thought of its own
-    same_line = not following.sentence.opens_line
     if explains(following.line.text) and (same_line or following.sentence.paragraph <= sentence.paragraph + 1):
         return rest[:1]
     salience = verdicts[rest[0]].salience

@@ -140,6 +140,20 @@ def test_with_damaged_weights_evidence_is_kept_and_the_cause_is_named(tmp_path):
     assert (extraction.findings, extraction.passages[0].text) == ([], "Never log card numbers.")
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "why is there a ts-ignore?? never do that",
+        "who told you to edit the lockfile? dont do that again",
+        "nobody asked you to run vercel --prod. never again",
+        "you just rewrote the generated client by hand. dont.",
+    ],
+)
+def test_a_bare_refusal_is_one_rule_with_what_it_refuses(extractor, prompt):
+    [finding] = extractor.extract(exchange(prompt)).findings
+    assert (finding.text, finding.kind in RULES) == (prompt, True)
+
+
 def picked(extractor, question, label, description, *typed):
     form = {"question": question, "options": [{"label": label, "description": description}]}
     turns = answered(Turn("c", "user", "", 0), [form], [[label, *typed]])

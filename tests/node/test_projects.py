@@ -30,6 +30,8 @@ def test_every_spelling_of_a_remote_is_one_project(url):
             "dev.azure.com/acme/web%20app/_git/shop",
             "https://acme@dev.azure.com/acme/Web%20App/_git/shop git@ssh.dev.azure.com:v3/acme/Web%20App/shop "
             "https://acme.visualstudio.com/DefaultCollection/Web%20App/_git/shop "
+            "https://acme.visualstudio.com/Web%20App/_git/_optimized/shop "
+            "ssh://acme@acme.visualstudio.com:22/Web%20App/_ssh/shop "
             "acme@vs-ssh.visualstudio.com:v3/acme/Web%20App/shop",
         ),
         ("dev.azure.com/acme/shop/_git/shop", "https://dev.azure.com/acme/_git/shop"),

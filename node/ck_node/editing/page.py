@@ -52,7 +52,7 @@ class Item:
 
 
 def render(title: str, items: Sequence[Item], kinds: Iterable[str], left_out: int) -> str:
-    guide = [*GUIDE, *[f"{left_out} older thoughts are not shown, and stay as they are."] * bool(left_out)]
+    guide = [*GUIDE, *[f"Older thoughts that are not shown, and stay as they are: {left_out}."] * bool(left_out)]
     lines = [f"# Memory of {_escaped(title)}", "", *(f"<!-- {line} -->" for line in guide), ""]
     for kind in kinds:
         listed = [line for item in items if item.kind == kind for line in lines_of(item)]

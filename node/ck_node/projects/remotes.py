@@ -17,6 +17,10 @@ _SAME = [
     for other, usual in (
         (r"(?:ssh|altssh|www)\.((?:github\.com|gitlab\.com|bitbucket\.org)/.+)", r"\1"),
         (r"(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com/v3/([^/]+/[^/]+)/([^/]+)", r"dev.azure.com/\1/_git/\2"),
+        (
+            r"((?:dev\.azure|(?!vs-ssh)[^./]+\.visualstudio)\.com/.*)_(?:ssh|git/_optimized|git/_full)/([^/]+)",
+            r"\1_git/\2",
+        ),
         (r"([^./]+)\.visualstudio\.com/(?:defaultcollection/)?(.*_git/.+)", r"dev.azure.com/\1/\2"),
         (r"(dev\.azure\.com/[^/]+)/_git/([^/]+)", r"\1/\2/_git/\2"),  # a repository named like its project
         # Bitbucket Server serves HTTPS under /scm. On GitLab that would be a group.
