@@ -28,6 +28,7 @@ PASSWORD_PLACES = [
     "Type {} when it asks for a password.",
     "Use the passphrase {} for the deploy key.",
     "pwd for the vm is {}",
+    "uid=ops pwd={}",
     "the pasword is {}",
     "The office wifi is {}.",
     "Unlock the vault with {}.",
@@ -46,6 +47,9 @@ PASSWORD_PLACES = [
 ]
 KEY = "qq41ndR7aKs08" + "mWx63CvUU"
 OTHERS = [
+    ("Open Grafana as admin ({}) first.", "Autumn2031!"),
+    ("For the router it's root, {}", "S3same!88"),
+    ('gpg passphrase "{}"', "my dog eats socks"),
     ("403 Wrong API key provided: {}.", KEY),
     ("Error: invalid token '{}' (expired)", KEY),
     ("It says that key {} was revoked.", KEY),

@@ -103,7 +103,7 @@ RULES: tuple[Rule, ...] = (
     # A name, then its value.
     Rule(PASSWORD_WORDS, rf"{ANY_PASSWORD}(?:{ASSIGNED}|{_SAID}|[是为為は] ?){SPOKEN_VALUE}", values.is_unusual),
     Rule((" pass", "pwd"), rf"(?i:\b(?:pwd|(?:the|my|and|with) pass)){_SAID}{SPOKEN_VALUE}", values.looks_chosen),
-    Rule(("pass",), rf"(?i:\bpass) ?[:=] ?{SPOKEN_VALUE}", values.looks_chosen),
+    Rule(("pass", "pwd"), rf"(?i:\b(?:pass|pwd)) ?[:=] ?{SPOKEN_VALUE}", values.looks_chosen),
     Rule(PASSWORD_WORDS, rf"{_PASSWORD}(?:{_TOLD}| (?:{_FOREIGN_IS}) ){QUOTED}", values.is_quoted_password),
     Rule(
         ("pass",),
@@ -126,6 +126,7 @@ RULES: tuple[Rule, ...] = (
         values.is_chosen_phrase,
     ),
     Rule(("phrase",), rf"(?i:(?:with|use|using|enter)(?: the)? pass[ -]?phrase) {PHRASE}", values.is_chosen_phrase),
+    Rule(("phrase",), rf"(?i:pass[ -]?phrase) (?!`){QUOTED}", values.is_quoted_password),
     Rule(("phrase",), r"(?i:pass[ -]?phrase) ([A-Za-z]{2,15}+(?:-[A-Za-z]{2,15}+){2,11})\b", values.is_chosen_word),
     Rule(
         ("phrase", "words", "mnemonic", "seed"),
@@ -171,6 +172,7 @@ RULES: tuple[Rule, ...] = (
         values.looks_chosen,
     ),
     Rule(("/", ":"), rf"(?<![^\s(`\"'“‘]){_USUAL_NAME}`?(?::|/| / ){SPOKEN_VALUE}", values.looks_chosen),
+    Rule(tuple("!@#$%&*"), rf"\b{_USUAL_NAME}`?(?:,| -| with| and|) {SPOKEN_VALUE}", values.looks_composed),
     Rule((" / ",), rf"(?<=[a-z\d`]) / {SPOKEN_VALUE}", values.looks_composed),
     Rule(
         tuple("!@#$%&*"),
