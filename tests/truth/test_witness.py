@@ -14,7 +14,7 @@ CART = "".join(f"def line_{n}():\n    return {n}\n" for n in range(20))
 CODE = {
     "src/cart.py": CART,
     "src/retry.py": "def with_backoff(budget=40):\n    pass\n",
-    "src/tax.py": "def round_tax():\n    pass\n",
+    "src/tax.py": "def round_tax():\n    pass\nclass VatTable:  # from GitHub\n    pass\n",
     "src/config.py": "DEFAULT_PAGE_SIZE = 50\nMAX_RETRIES = 3\nTIMEOUT = 30\n",
     "package.json": json.dumps({"dependencies": {"dayjs": "^1.11", "react": "^17.0.2", "redis": "4"}}),
 }
@@ -29,6 +29,7 @@ LATER = {
 STALE = {
     "Note: failed calls are repeated by src/retry.py!": ["src/retry.py"],
     "Note: round_tax() rounds half to even!": ["round_tax"],
+    "Note: the rates are kept in VatTable!": ["VatTable"],
     "We use dayjs for dates!": ["dayjs"],
     "The shop is built on React 17!": ["react 17"],
     "The page size is 50!": ["page size = 50"],
@@ -38,6 +39,7 @@ TRUE = [
     RENAMED,
     "Note: MAX_RETRIES is 3!",
     "Sessions live in Redis!",
+    "Reviews happen on GitHub!",
     "Marketing has a budget of 40 a week!",
     "Refunds will go into src/refunds.py!",
     "Never import src/retry.py!",

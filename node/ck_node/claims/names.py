@@ -13,6 +13,7 @@ from ck_extraction.mentions import mentions
 from ck_node.store import Record
 
 FILE, SYMBOL, DEPENDENCY, VALUE = "f", "s", "d", "v"  # a dependency may have "@version", and a value is "key=value"
+TYPE = "t"  # `OrderService` is spelled like `GitHub`, so it counts only where the code declares it
 MAX_NAMES = 24  # of each sort but dependencies, for one thought
 MAX_CHARACTERS = 1500
 KEY_WORDS = 5  # before a value, among which its key is looked for
@@ -46,6 +47,7 @@ _LITERAL = re.compile(
     r"(?<![\w.#-])\d+(?:\.\d+)?(?=[a-z]{0,2}(?![\w-]|\.\d))|\b(?:true|false)\b|(?<=[\"'])[\w./:-]+(?=[\"'])",
     re.I | re.A,
 )
+_TWO_HUMPS = re.compile(r"(?<![\w./-])[A-Z]+[a-z]+[A-Z][A-Za-z\d]*(?![\w/-])", re.A)
 _SAID_OF = re.compile(r"(\w+)`?(?: is| of| to| at| ?[:=])? [`\"']?$")
 _USES = re.compile(r"(?:\b(?:us(?:e|es|ing)|via)\s+(?:the\s+)?|`)$", re.I)
 _FILLER_WORDS = "a an and are as at be by default defaults for in is it of on or set sets the to up we with"
@@ -76,6 +78,7 @@ def names_of(record: Record, stated: bool) -> list[str]:
     # Code that departs from a rule's value breaks the rule; it does not end it.
     values = [] if record.kind.endswith("constraint") else [one for part in parts for one in _values(part)]
     found = [FILE + file for file in files[:MAX_NAMES]] + [SYMBOL + word for word in words] + values[:MAX_NAMES]
+    found += [TYPE + word for word in _TWO_HUMPS.findall("\n".join(parts))[:MAX_NAMES] if word not in words]
     found += [one for part in parts for one in _dependencies(part)]
     return list(map(sys.intern, dict.fromkeys(found)))  # thousands of thoughts' are kept, and most are everyday words
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ck_node.claims import checkout, manifests
-from ck_node.claims.names import DEPENDENCY, FILE, SYMBOL, VALUE, is_symbol
+from ck_node.claims.names import DEPENDENCY, FILE, SYMBOL, TYPE, VALUE, is_symbol
 from ck_node.claims.proofs import MAX_FILE_BYTES, has_word
 from ck_node.machine import git
 from ck_node.machine.merges import NoAnswer
@@ -18,6 +18,7 @@ PATTERNS_AT_ONCE = 200
 MAX_MANIFESTS = 300  # the nearest to the root
 MAX_RENAMES = 8  # of one file
 MAX_VERSIONS = 30  # of a file, the latest, among which the last with a name is looked for
+_DECLARES = "(class|interface|struct|enum|trait|type|record|object|protocol|module|function|const) "
 _NOT_CODE = tuple(
     f":(exclude)*{end}" for end in (".md", ".mdx", ".rst", ".txt", ".jsonl", ".log", ".lock", "-lock.*", "go.sum")
 )
@@ -41,6 +42,8 @@ def _file_holds(path: str, _version: object, name: str) -> bool:
 def _holds(path: str, data: bytes, name: str) -> bool:
     if name[0] == SYMBOL:
         return has_word(data, name[1:])
+    if name[0] == TYPE:
+        return re.search(rf"\b{_DECLARES}{name[1:]}\b".encode(), data) is not None
     if name[0] == VALUE:
         return _assignment(name).search(data.decode(errors="replace")) is not None
     declared = manifests.declared(path, data)
@@ -72,12 +75,14 @@ class Witness:
 
     def find(self, names: Collection[str], among: Sequence[str] = ()) -> dict[str, str]:
         """A file for each name that is there. Code is searched only `among` some files, if any are given."""
-        files, symbols, values, packages = (
-            [n for n in names if n[0] == sort] for sort in (FILE, SYMBOL, VALUE, DEPENDENCY)
+        files, symbols, types, values, packages = (
+            [n for n in names if n[0] == sort] for sort in (FILE, SYMBOL, TYPE, VALUE, DEPENDENCY)
         )
         found = self._files(files) if files else {}
         for path, word in self._search(("-Fwo",), [name[1:] for name in symbols], among):
             found.setdefault(SYMBOL + word, path)
+        for path, words in self._search(("-Ewo",), [_DECLARES + name[1:] for name in types], among):
+            found.setdefault(TYPE + words.split()[-1], path)
         keys = {"[_.-]?".join(re.split("[ _-]", name[1:].partition("=")[0])): name for name in values}
         patterns = [f"{key}[A-Za-z_]*[\"']? *[:=]" for key in keys]
         by_value: dict[str, list[str]] = {}
@@ -98,6 +103,8 @@ class Witness:
         word = name[1:]
         if name[0] == VALUE and not is_symbol(key := word.partition("=")[0]):
             return not is_at(self._root, f"{VALUE}{key}=", place)
+        if name[0] == TYPE:  # it may now come from a library
+            return any(self._search(("-Fwo", "-m1"), [word]))
         if name[0] != DEPENDENCY or "@" in word[1:]:
             return False
         return any(word in other[1:] for other in self._dependencies) or any(self._search(("-Fwoi", "-m1"), [word]))
@@ -129,7 +136,7 @@ class Witness:
             return None
         if self._was_at(name, place, "HEAD"):
             return ""
-        picked = ["-S", name[1:]] if name[0] == SYMBOL else ["--diff-filter=D"] if name[0] == FILE else []
+        picked = ["-S", name[1:]] if name[0] in (SYMBOL, TYPE) else ["--diff-filter=D"] if name[0] == FILE else []
         if name[0] in (VALUE, DEPENDENCY):
             longest = max(re.split("[^A-Za-z0-9]", re.split("=|(?<=..)@", name)[0][1:]), key=len)
             picked = ["-i", "-G", longest]
