@@ -175,3 +175,13 @@ def test_backfill_reads_a_parent_before_its_fork(ana):
     parent.with_name("fork.jsonl").write_text(parent.read_text().replace('"parent"', '"fork"'))
     ana.call("capture")
     assert [said["conversation"] for said in ana.call("why", thought="Postgres")["statements"]] == ["parent"]
+
+
+def test_a_rewound_choice_that_is_restored_conflicts_with_what_it_had_replaced(ana, judging):
+    judging(ana, "replaces", (POSTGRES, REDIS))
+    talk = Talk(ana)
+    start = talk.say(POSTGRES)
+    talk.say(REDIS)
+    redis = ana.call("why", thought="Redis")["id"]
+    talk.say("Fix the footer.", after=start)
+    assert [rival["text"] for rival in ana.call("undo", thought=redis)["conflicts"]] == [POSTGRES]

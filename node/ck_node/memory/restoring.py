@@ -16,7 +16,11 @@ def making_room(store: Store, presenter: Presenter, projects: Sequence[str], und
     """A correction of its wording ends. Any other successor may be true as well, so the two are in conflict."""
     restored, now, drafts = presenter.thought(undone.thought), store.clock(), list[Draft]()
     settled = {restored.id, *(rival.id for rival in presenter.rivals(restored))}
-    for other in successors(store, projects, undone.by) if restored.current else ():
+    rivals = [undone.by]
+    if undone.is_rewind:  # the rewind brought back what it had replaced
+        acts = (entry.body for entry in store.concerning(projects, restored.id))
+        rivals = sorted({act.thought for act in acts if isinstance(act, Replacement) and act.by == restored.id})
+    for other in (one for rival in rivals for one in successors(store, projects, rival) if restored.current):
         if other.id in settled:
             continue
         if all(corrects(restored).items() <= said.body.details.items() for said in other.standing):

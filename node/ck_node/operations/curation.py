@@ -157,7 +157,7 @@ def undo(
     # Two nodes may each have pinned or archived it.
     chosen = [act for act in acts if act.body is last or (isinstance(last, Mark) and _what(act.body) == last.mark)]
     retract(call, store, chosen)
-    if isinstance(last, Replacement) and last.by:
+    if isinstance(last, Replacement):
         store.write(making_room(store, call.presenter, call.project.readable, last))
     return undone(_what(last))
 
