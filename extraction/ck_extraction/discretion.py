@@ -30,6 +30,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 # Idioms that open a change of plan, which is just what must be remembered and shared. The reader takes them literally.
 _CHANGED_MIND = re.compile(r"\bchanged? (?:my|our) minds?\b", re.I)
 _NEVER_MIND = re.compile(r"(?:\w+ )?forget (?:about )?(?:it|that)\W*", re.I)
+_HOW_LONG = re.compile(r"\b(?:(?:this|our) (?:\w+ )?(?:conversation|session|chat|thread)|from (?:now|here) on)\b", re.I)
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,;:!?]?(?!\S)")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u02ff\u1e00-\u1eff]{2}")  # one letter alone is a symbol, as in 5 μs
 _EAST_ASIAN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
@@ -81,6 +82,12 @@ class Discretion:
 
     def wishes(self, prompts: Sequence[str]) -> list[Wish]:
         return [self._wish(prompt) for prompt in prompts]
+
+    def is_only_wish(self, prompt: str) -> bool:
+        """Of a prompt that holds one: whether it says nothing else, and so is about other exchanges."""
+        clauses = (clause for sentence in _SENTENCE_END.split(prompt) for clause in _CLAUSE_END.split(sentence))
+        telling = (clause for clause in clauses if len(_WORD.findall(clause)) >= TELLING_WORDS)
+        return all(_HOW_LONG.search(clause) or self._wish(clause) for clause in telling)
 
     def is_far_from_doubt(self, text: str) -> bool:
         limits = self._model.thresholds

@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -150,13 +151,14 @@ def test_a_local_project_stays_local(node):
     assert reach(node, "RabbitMQ") == {"local"} and reach(node, "Postgres") == {"me"}
 
 
-@pytest.mark.parametrize("change", ["remote", "history"])
+@pytest.mark.parametrize("change", ["remote", "no remote", "history"])
 def test_a_checkout_that_became_another_repository_writes_to_the_team_only_once_confirmed(node, change):
     node.git("commit", "-q", "--allow-empty", "-m", "first")
-    node.git("config", "user.name", "ana")  # so that the node looks again now
     project, remote = share(node)["project"], node.git("remote", "get-url", "origin")
     if change == "remote":
         node.git("remote", "set-url", "origin", f"https://example.com/{node.project.parent.name}/startup.git")
+    elif change == "no remote":
+        node.git("remote", "remove", "origin")
     else:
         shutil.rmtree(node.project / ".git")
         node.git("init", "-q")
@@ -170,6 +172,48 @@ def test_a_checkout_that_became_another_repository_writes_to_the_team_only_once_
     say(node, LEDGER)
     node.call("share", team="acme", existing=True)
     assert [reach(node, word) for word in ("RabbitMQ", "euros", "Postgres")] == [{"me"}, {"me"}, {"team"}]
+
+
+def test_a_worktree_follows_its_checkouts_remote_and_settings(shared):
+    shared.git("commit", "-q", "--allow-empty", "-m", "first")
+    shared.git("worktree", "add", "-q", tree := shared.project.parent / "tree")
+    say(shared, LEDGER, cwd=tree)
+    (file := shared.project / ".ck-node.toml").write_text("capture = false")
+    say(shared, "Never use Imgix for the thumbnails.", cwd=tree)
+    file.unlink()
+    time.sleep(0.02)  # a file's times are coarser than the clock
+    shared.git("remote", "set-url", "origin", f"https://example.com/{shared.project.parent.name}/startup.git")
+    say(shared, QUEUE, cwd=tree)
+    shared.call("capture", again=True)
+    assert [reach(shared, word) for word in ("Postgres", "Imgix", "RabbitMQ")] == [{"team"}, set(), {"me"}]
+
+
+@pytest.mark.parametrize("was", ["named", "local", "unnamed"])
+def test_a_checkout_that_is_pointed_at_another_project_joins_it_only_when_linked(shared, was):
+    shared.git("commit", "-q", "--allow-empty", "-m", "the shop")
+    project, side = shared.call("status")["project"], repository(shared, "side")
+    shared.git("commit", "-q", "--allow-empty", "-m", "the startup", cwd=side)
+    if was == "unnamed":
+        shared.git("remote", "remove", "origin", cwd=side)
+    there = shared.connection(cwd=side)
+    there.call("init", local=was == "local")
+    there.call("remember", text="The startup launches in May")
+    shared.git("config", "remote.origin.url", shared.git("remote", "get-url", "origin"), cwd=side)
+    assert "project link" in str(there.call("status")["notices"])
+    assert shared.call("status")["audience"] == "acme"
+    assert not shared.call("share", team="acme", existing=True)["published"] and not shared.recall("startup")
+    there.call("project_link", other=project)
+    assert shared.recall("startup")
+
+
+def test_a_deleted_repository_does_not_give_its_turns_to_the_one_around_it(shared):
+    shared.git("init", "-q", nested := shared.project / "tmp/client")
+    say(shared, "Never use Akamai for the thumbnails.", cwd=nested)
+    shutil.rmtree(nested)
+    shared.stop()
+    say(shared, LEDGER)
+    shared.call("capture")
+    assert reach(shared, "Postgres") == {"team"} and not shared.files_holding("Akamai")
 
 
 def test_a_remote_that_changed_before_the_share_is_not_shared_with_it(node):
@@ -221,6 +265,39 @@ def test_a_discreet_exchange_stays_with_me_across_a_restart_and_the_next_does_no
     say(shared, LEDGER)
     shared.call("share", team="acme", existing=True)
     assert reach(shared, "Globex") == {"me"} and reach(shared, "Postgres") == {"team"}
+
+
+def test_what_an_agent_says_after_a_discreet_exchange_waits_for_review(shared):
+    path = say(shared, "<private>It is for Globex.</private> Change the retention job.", "Done.")
+    say(shared, "Go on.", "Decision: audit logs must never be deleted for the Globex tenant.")
+    agent = shared.connection(agent="claude", conversation=path.stem)
+    assert agent.call("remember", text="The retention job skips the Globex tenant")["audience"] == "me"
+    assert ["Globex" in one["text"] for one in shared.call("review")["queue"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "wish",
+    ["This whole conversation is off the record.", "For the rest of this session, don't share anything with my team."],
+)
+def test_a_wish_that_comes_alone_holds_back_the_rest_of_its_conversation(shared, wish):
+    say(shared, wish)
+    say(shared, "Go on.")
+    say(shared, QUEUE)
+    say(shared, LEDGER, conversation="s2")
+    assert [reach(shared, word) for word in ("RabbitMQ", "Postgres")] == [{"me"}, {"team"}]
+    assert ["RabbitMQ" in one["text"] for one in shared.call("review")["queue"]] == [True]
+
+
+def test_a_copy_of_my_own_rules_goes_to_no_team(shared):
+    (own := shared.user_home / ".claude/CLAUDE.md").parent.mkdir(exist_ok=True)
+    own.write_text("- Always answer in French.\n")
+    (shared.project / "CLAUDE.local.md").write_text("- My sandbox is on port 4100.\n")
+    folder = Path(shared.call("drop")["path"])
+    (folder / "rules.md").write_text(f"{own.read_text()}- My sandbox is on port 4100.\n- Prices are in cents.\n")
+    until(lambda: not (folder / "rules.md").exists())
+    own.unlink()
+    shared.call("share", team="acme", existing=True)
+    assert [reach(shared, word) for word in ("French", "sandbox", "cents")] == [{"me"}, {"me"}, {"team"}]
 
 
 def test_an_agent_that_remembers_during_a_discreet_exchange_keeps_it_with_me(shared):

@@ -95,7 +95,7 @@ class Parts:
         self.statement_writer = StatementWriter(store, self.models, self.deferrals)
         self.forgetter = Forgetter(store, projects)
         self.consent = Consent(store, projects)
-        self.audiences = Audiences(home, self.models)
+        self.audiences = Audiences(store, self.models)
         self.publisher = Publisher(store, projects, self.forgetter, self.audiences)
         self.importer = Importer(store, projects, self.models, self.forgetter)
         self.drop_folder = DropFolder(store, projects, self.importer, self.person)

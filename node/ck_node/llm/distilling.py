@@ -169,7 +169,8 @@ class Distiller:
         then = replace(project, audience=narrowest(job.audience, project.audience), private=job.private)
         # "I prefer" may have become "The user prefers", so the passages count as much as the statement.
         texts = [found.text, found.why, *(source.text for source in sources)]
-        audience, details = self._audiences.route(then, texts, review=job.review)
+        review = job.review or self._audiences.follows_wish(job.conversation, max(source.at for source in sources))
+        audience, details = self._audiences.route(then, texts, review=review)
         details[DISTILLED_BY] = self._endpoint.settings.llm_model[:100] or "LLM"
         source, (files, symbols) = sources[0], mentions(found.text)
         statement = Statement(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ck_extraction.text import text_of
+from ck_node.machine import git
 from ck_node.machine.errors import CkError
 from ck_node.machine.home import Home
 
@@ -63,8 +64,16 @@ _DEFAULTS: dict[str, Any] = {one.name: one.default for one in fields(Settings)}
 
 def load(home: Home, root: Path | None = None) -> Settings:
     """The settings in force, inside the checkout `root` if one is given. A changed file applies at once."""
-    project = root / PROJECT_FILE if root else None
-    return _load(home.config, file_version(home.config), project, file_version(project))
+    project = tuple((path, file_version(path)) for path in project_files(root))
+    return _load(home.config, file_version(home.config), project)
+
+
+def project_files(root: Path | None) -> list[Path]:
+    """A worktree obeys its main checkout's file before its own, since git gives it no copy of an untracked one."""
+    if not root:
+        return []
+    common = git.common_folder(root)
+    return [one / PROJECT_FILE for one in dict.fromkeys([common.parent if common.name == ".git" else root, root])]
 
 
 def turns_capture_off(path: Path | None) -> bool:
@@ -83,9 +92,9 @@ def ignored(home: Home, root: Path | None) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _load(user: Path, user_version: object, project: Path | None, project_version: object) -> Settings:
+def _load(user: Path, user_version: object, project: tuple[tuple[Path, object], ...]) -> Settings:
     """A variable does not undo the more private choice of a project."""
-    of_project = _allowed_in_project(_given(project, project_version)) if project else {}
+    of_project = {name: value for file in project for name, value in _allowed_in_project(_given(*file)).items()}
     private = {name: value for name, value in of_project.items() if name in PROJECT_MAY_ONLY_SET_TO}
     return Settings(**_given(user, user_version) | of_project | _given(None, None) | private)
 

@@ -1,16 +1,18 @@
 """Who gets a text. What no person chose to store goes to a team only when it is plainly about the project."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ck_crdt.entries import LOCAL, ME, narrowest
+from ck_crdt.thoughts import derived_id
 from ck_extraction.dialogue import Turn
 from ck_extraction.discretion import Verdict, Wish
 from ck_node.machine import settings
-from ck_node.machine.home import Home
 from ck_node.memory.models import Models
 from ck_node.projects import Project
+from ck_node.store import Store
 
 # Details of a statement.
 KEPT = "kept"  # it is meant for `me`, so `share --existing` leaves it out
@@ -38,8 +40,9 @@ def default_audience(project: Project, text: str) -> str:
 
 
 class Audiences:
-    def __init__(self, home: Home, models: Models) -> None:
-        self._home, self._models = home, models
+    def __init__(self, store: Store, models: Models) -> None:
+        self._home, self._models = store.home, models
+        self._wished = store.table("wishes")  # by conversation, and by whose words they cast doubt on: since when
 
     def route(self, project: Project, texts: Sequence[str], sources: Sequence[str] = (), review: bool = False) -> Route:
         """For what was overheard: a thought with its reasons, and the words that led to it."""
@@ -67,6 +70,21 @@ class Audiences:
         verdicts = self._models.discretion.judge(whole)
         return "private" if "private" in verdicts else "doubt" if "doubt" in verdicts else "project"
 
+    def note_wish(self, conversation: str, prompt: Turn) -> None:
+        """The agent may repeat a secret in any later reply. A wish that comes alone covers the user's words too."""
+        is_alone = not prompt.private and self._models.discretion.is_only_wish(prompt.text)
+        for by_user in {False, is_alone}:
+            if not self.follows_wish(conversation, prompt.at, by_user):
+                self._wished.put(_key(conversation, by_user), prompt.at, sync=False)
+
+    def follows_wish(self, conversation: str, at: float = math.inf, by_user: bool = False) -> bool:
+        """Whether what is said then waits for review, because of an earlier exchange."""
+        return bool(self._wished.get(_key(conversation, by_user), math.inf) < at)
+
     def wishes(self, prompts: Sequence[Turn]) -> list[Wish]:
         said = self._models.discretion.wishes([turn.text for turn in prompts]) if prompts else []
         return [wish or ("discretion" if turn.private else "") for turn, wish in zip(prompts, said, strict=True)]
+
+
+def _key(conversation: str, by_user: bool) -> str:
+    return derived_id(conversation, str(by_user)).hex()

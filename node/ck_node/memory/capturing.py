@@ -227,7 +227,13 @@ class Capturer:
             return
         texts = [finding.text, *(words for _, words in finding.reasons)]
         prompts = [turns[at].text for at, _ in finding.cited if at in turns and turns[at].role == "user"]
-        audience, details = self._audiences.route(project, texts, [_prompt_of(finding.turn, run), *prompts])
+        typed = finding.turn.role == "user" and not finding.accepted
+        review = any(
+            self._audiences.follows_wish(one, finding.turn.at, typed)
+            for one in (header.conversation, header.parent)
+            if one
+        )
+        audience, details = self._audiences.route(project, texts, [_prompt_of(finding.turn, run), *prompts], review)
         details |= {name: value for add in self.annotators for name, value in add(header, finding.turn).items()}
         statement = _statement(finding, header, keeping.person, self._here(keeping), details | _scope(keeping, finding))
         new_statement = NewStatement(statement, audience, finding.reasons, rewords=rewords, is_overtaken=is_overtaken)

@@ -73,7 +73,7 @@ class Consent:
 
     def pause(self, project: Project) -> str:
         """Why nothing that is said now is captured. Raises CkError while a setting cannot be obeyed."""
-        files = [self._home.config, *([project.root / settings.PROJECT_FILE] if project.root else [])]
+        files = [self._home.config, *settings.project_files(project.root)]
         self._observe(list(map(self._file_switch, files)))  # a prompt's hook asks, so a pause ends before that turn
         if not settings.load(self._home, project.root).capture:
             return "the `capture` setting is off"
@@ -88,10 +88,9 @@ class Consent:
             self._store.commit(batch)
 
     def _was_paused(self, project: Project, earliest: float, at: float) -> bool:
-        names = [UNINSTALLED, VARIABLE, str(self._home.config), project.id]
-        if project.root:
-            self._observe([self._file_switch(project.root / settings.PROJECT_FILE)])
-            names.append(str(project.root / settings.PROJECT_FILE))
+        files = settings.project_files(project.root)
+        self._observe(list(map(self._file_switch, files)))
+        names = [UNINSTALLED, VARIABLE, str(self._home.config), project.id, *map(str, files)]
         pauses = (pause for name in names for pause in self._pauses.get(name, ()))
         return any(start <= at and (end is None or earliest < end) for start, end in pauses)
 

@@ -74,7 +74,8 @@ class Exchanges:
             project = self._consent.permit(reading.project, reading.request, header.conversation, folder, *when)
             reading.passed_over |= project is None and isinstance(event, Turn)
             if isinstance(event, Turn) and event.role == "user":
-                wish = next(wishes)
+                if wish := next(wishes):
+                    self._audiences.note_wish(header.conversation, event)
                 reading.unwanted = wish == "forget" or (event.midway and reading.unwanted)
                 own = None if wish == "forget" else project and (project.kept_private() if wish else project)
                 opening = [*opening, own] if event.midway else [own]

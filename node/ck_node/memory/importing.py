@@ -1,13 +1,15 @@
 """Storing what an importer read from a file: notes, or the rows of an export."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from ck_crdt.entries import LOCAL, ME, Draft, Space, about, narrowest, well_formed
 from ck_crdt.thoughts import Act, Mark, Reason, Replacement, Statement, derived_id, thought_id
-from ck_extraction.importers import BadImport, Imported, LeftOut, Note, dates
+from ck_extraction.importers import BadImport, Imported, LeftOut, Note, dates, places
 from ck_extraction.importers.notes import grouped
 from ck_extraction.importers.rows import keys_left_out, unread_keys
 from ck_node.machine.priority import give_way
@@ -73,7 +75,11 @@ class Importer:
         self, project: Project, path: Path, imported: Imported, person: str, progress: Callable[[int, int], None]
     ) -> Imports:
         """All is checked before anything is stored. Ids are derived, so an interrupted import can be run again."""
-        planned = [*self._from_notes(project, imported.notes, person), *self._from_export(project, path, imported)]
+        roots, notes = self._projects.roots(project), imported.notes
+        if notes and not any(map(path.is_relative_to, roots)):  # it may be a copy, under any name
+            personal = _personal_texts(roots)
+            notes = [replace(note, private=True) if note.text in personal else note for note in notes]
+        planned = [*self._from_notes(project, notes, person), *self._from_export(project, path, imported)]
         for line, draft in planned:
             give_way()
             if not well_formed(draft.body, about(draft.body)) or len(repr(draft.body).encode()) > MAX_ENTRY_BYTES // 2:
@@ -177,6 +183,18 @@ class Importer:
                 if (value := getattr(act, name, None))
             }
             yield line, Draft(space, replace(act, **changes))
+
+
+def _personal_texts(roots: Sequence[Path]) -> set[str]:
+    """What the files say that agents keep for this person alone."""
+    from ck_extraction.importers.formats import load
+
+    beside = (one.path for root in roots for one in places.find(root, (), Path.home(), os.environ))
+    texts = set[str]()
+    for path in {*places._users_rules(Path.home(), os.environ), *(p for p in beside if places.is_personal(p, None))}:
+        with suppress(BadImport):
+            texts.update(note.text for note in load(path).notes)
+    return texts
 
 
 def _parts(draft: Draft) -> tuple[Statement | Reason | Replacement | Mark, bytes]:

@@ -168,7 +168,8 @@ class Speaker(Helper):
         if self.transcripts.is_unwanted(self.call.conversation):
             raise CkError("the user asked that this exchange not be remembered, so nothing was stored")
         project = project.kept_private() if self.transcripts.is_discreet(self.call.conversation) else project
-        return self.audiences.route(project, list(map(clean, texts)), review=not is_read)
+        review = not is_read or self.audiences.follows_wish(self.call.conversation)
+        return self.audiences.route(project, list(map(clean, texts)), review=review)
 
 
 @operation

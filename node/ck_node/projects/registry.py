@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,7 @@ class Projects:
             self.opted_in: dict[str, float] = saved["projects"]  # by id: since when
             self.checkouts: dict[str, dict[str, Any]] = saved["checkouts"]  # by root: its project, and how it was told
             self.local = set(saved["local"])  # projects whose writes stay on this machine
+            self._nested = set(saved.get("nested", ()))  # roots of other repositories inside a checkout
         except (ValueError, KeyError, TypeError) as error:
             raise CkError(f"{self._path} is damaged; delete it and run `ck-node init` in each project") from error
         self.versions: Counter[str] = Counter()  # by id: rises whenever the project's memory changes
@@ -171,8 +173,10 @@ class Projects:
     def at(self, folder: Path, note: bool = True, alone: bool = False) -> Project:
         """The project of a folder. Clones, worktrees and subfolders share it, and submodules unless taken `alone`.
 
-        Without `note`, nothing is written.
+        Without `note`, nothing is written to the store.
         """
+        if not self._nested.isdisjoint(map(str, (folder, *folder.parents))) and not os.path.isdir(folder):
+            return self.named(f"path:{folder}", folder)  # or deleting a repository would give its turns to the outer
         root = git.top(folder) or next((p for p in (folder, *folder.parents) if str(p) in self.checkouts), folder)
         seen, known = self._look(root), self.checkouts.get(str(root))
         if known and known["root_commit"] not in ("", seen.root_commit) and seen.root_commit:
@@ -183,13 +187,33 @@ class Projects:
                 project = self.named(first_id, root)
             elif seen.superproject and not alone and (outer := self.at(seen.superproject, note)).on:
                 return outer
-        if known and root.is_dir() and _has_changed(known, seen, project) and project.audience not in (ME, LOCAL):
+        if str(root) not in self._nested:
+            self._note_nesting(project, root)
+        if known and root.is_dir() and self._awaits_word(known, seen, project):
             return replace(project.kept_private(), changed_to=seen.identity)
         changed = not known or (known["identity"], known["root_commit"]) != (seen.identity, seen.root_commit)
         if note and project.on and changed and root.is_dir():
             self._note(project, root, seen, bool(known and _has_changed(known, seen, project)))
             project = self.named(project.id, root)
         return project
+
+    def _awaits_word(self, known: dict[str, Any], seen: _Checkout, project: Project) -> bool:
+        """Whether to follow a checkout unasked would speak to a team, or pour two projects' memory together."""
+        has_changed = _has_changed(known, seen, project)
+        if has_changed and project.audience not in (ME, LOCAL):
+            return True
+        if seen.identity in project.ids or known["identity"] in ("", seen.identity):  # linked, approved or the same
+            return False
+        others = set(self._aliases(seen.identity)).intersection(self.known())
+        firsts = {self.setting(other, ROOT_COMMIT) for other in others} - {""}
+        return bool(others and (has_changed or (seen.root_commit and firsts and seen.root_commit not in firsts)))
+
+    def _note_nesting(self, project: Project, root: Path) -> None:
+        outer = next(filter(None, (self.checkouts.get(str(folder)) for folder in root.parents)), None)
+        if outer and outer["project"] not in project.ids and git.top(root) == root:
+            with self._lock, suppress(CkError):
+                self._nested = self._nested | {str(root)}
+                self._save()
 
     def _first_id(self, seen: _Checkout) -> str:
         """Of the project that another checkout of this repository has here, whether it is on or was turned off."""
@@ -213,17 +237,19 @@ class Projects:
         return {row["identity"] for row in self.checkouts.values() if row.get("changed")}
 
     def _look(self, root: Path) -> _Checkout:
-        approved = self.checkouts.get(str(root), {}).get("approved", "")
+        known = self.checkouts.get(str(root), {})
+        approved = known.get("approved", "")
         version = (
             approved,
-            settings.file_version(root / ".git/config"),
+            settings.file_version(git.common_folder(root) / "config"),
             settings.load(self._store.home).project_identity,
+            (git.own_folder(root) / "logs/HEAD").exists(),  # from the first commit on
         )
         seen = self._seen.get(root)
         if seen and seen.version == version and time.monotonic() - seen.checked < RECHECK_SECONDS:
             return seen
         if git.top(root):
-            spelled, known = remote_of(root), self.checkouts.get(str(root), {})
+            spelled = remote_of(root)
             if spelled.name == spelled.written == known.get("written"):
                 spelled = spelled._replace(name=known.get("remote", ""))  # ssh or git may only have failed to answer
             remote = spelled.name
@@ -234,7 +260,7 @@ class Projects:
                 first = first or (seen and seen.version == version and seen.root_commit) or git.root_commit(root)
             identity = remote or (f"commit:{first}" if first else f"path:{git.main_checkout(root)}")
             had_remote = known.get("identity") and not known["identity"].startswith(("path:", "commit:"))
-            if had_remote and not remote and first in ("", known["root_commit"]):
+            if had_remote and not remote and first in ("", known["root_commit"]) and not self._left_team(root):
                 identity = known["identity"]  # git may only have failed to answer, which must add no alias
         else:
             first, identity, spelled = "", f"path:{root}", Remote()
@@ -247,6 +273,13 @@ class Projects:
         outer = None if _turns_capture_off(root) else git.superproject(root)
         seen = self._seen[root] = _Checkout(identity, first, version, time.monotonic(), spelled, outer)
         return seen
+
+    def _left_team(self, root: Path) -> bool:
+        """To remove a shared checkout's remotes is the usual way to start something else from it."""
+        if self.named(self.checkouts[str(root)]["project"]).audience in (ME, LOCAL):
+            return False
+        listed = git.attempt(root, "remote")
+        return bool(listed and listed.returncode == 0 and not listed.stdout)
 
     def _note(self, project: Project, root: Path, seen: _Checkout, changed: bool) -> None:
         """Remember a checkout. The project keeps its first id, and a later one becomes an alias."""
@@ -319,6 +352,7 @@ class Projects:
 
     def _save(self) -> None:
         saved = {"projects": self.opted_in, "checkouts": self.checkouts, "local": sorted(self.local)}
+        saved |= {"nested": sorted(self._nested)}
         try:
             write_atomically(self._path, json.dumps(saved).encode())
         except OSError as error:
