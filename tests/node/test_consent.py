@@ -190,8 +190,8 @@ def test_a_worktree_follows_its_checkouts_remote_and_settings(shared):
 
 @pytest.mark.parametrize("was", ["named", "local", "unnamed"])
 def test_a_checkout_that_is_pointed_at_another_project_joins_it_only_when_linked(shared, was):
-    shared.git("commit", "-q", "--allow-empty", "-m", "the shop")
     project, side = shared.call("status")["project"], repository(shared, "side")
+    shared.git("commit", "-q", "--allow-empty", "-m", "the shop")
     shared.git("commit", "-q", "--allow-empty", "-m", "the startup", cwd=side)
     if was == "unnamed":
         shared.git("remote", "remove", "origin", cwd=side)

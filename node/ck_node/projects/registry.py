@@ -205,7 +205,8 @@ class Projects:
         if seen.identity in project.ids or known["identity"] in ("", seen.identity):  # linked, approved or the same
             return False
         others = set(self._aliases(seen.identity)).intersection(self.known())
-        firsts = {self.setting(other, ROOT_COMMIT) for other in others} - {""}
+        theirs = (self._look(root).root_commit for root in self.roots(self.named(seen.identity)))
+        firsts = {*theirs, *(self.setting(other, ROOT_COMMIT) for other in others)} - {""}
         return bool(others and (has_changed or (seen.root_commit and firsts and seen.root_commit not in firsts)))
 
     def _note_nesting(self, project: Project, root: Path) -> None:
