@@ -18,7 +18,7 @@ from ck_extraction.mentions import mentions
 from ck_extraction.reasons import reasons
 from ck_extraction.salience import RULES, THRESHOLD, Verdict
 from ck_extraction.script import Said, whole
-from ck_extraction.sentences import joined
+from ck_extraction.sentences import announced, joined
 from ck_extraction.standalone import (
     LONGEST_THOUGHT_CHARS,
     assents,
@@ -115,6 +115,7 @@ def _candidates(script: Sequence[Said], verdicts: Sequence[Verdict]) -> list[_Ca
         else:
             worded = parts
         text = trimmed(joined([script[i].sentence for i in worded]), script[parts[0]].by_user)
+        text = f"{text} {announced(script[worded[-1]].turn.text, script[worded[-1]].sentence)}".rstrip()
         says_nothing = length(text) <= CURT_WORDS and not particular(text) and verdict.kind not in RULES
         only_asks = text.endswith(("?", "？")) and len(worded) == 1 and _ASKS_WHETHER.match(text)
         if len(stems(text)) >= FEWEST_STEMS and not says_nothing and not only_asks:

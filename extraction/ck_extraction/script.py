@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ck_extraction.dialogue import Turn
-from ck_extraction.sentences import LONGEST_SENTENCE_CHARS, Sentence, split
+from ck_extraction.sentences import LONGEST_SENTENCE_CHARS, Sentence, announced, split
 from ck_models.salience import Line, Speaker
 
 TYPED_PROMPT_CHARS = 1000  # a longer prompt is likely to hold pasted text
@@ -66,17 +66,19 @@ def script_of(turns: Sequence[Turn], earlier: Sequence[Turn] = ()) -> list[Said]
             exchange += 1
         new = position >= len(earlier)
         sentences = split(turn.text)
-        for i, (sentence, line) in enumerate(zip(sentences, _lines(sentences, speaker), strict=True)):
+        for i, (sentence, line) in enumerate(zip(sentences, _lines(turn, sentences, speaker), strict=True)):
             script.append(Said(sentence, turn, i, line, exchange, new))
     return script
 
 
-def _lines(sentences: Sequence[Sentence], speaker: Speaker) -> list[Line]:
+def _lines(turn: Turn, sentences: Sequence[Sentence], speaker: Speaker) -> list[Line]:
     wholes: list[tuple[Line, int]] = []  # each with its count of parts
     for sentence in sentences:
-        if sentence.runs_on and len(wholes[-1][0].text) + len(sentence.text) < LONGEST_SENTENCE_CHARS:
+        # "Never run this:" is a rule only with its command.
+        text = f"{sentence.text} {announced(turn.text, sentence)}".rstrip() if speaker == "user" else sentence.text
+        if sentence.runs_on and len(wholes[-1][0].text) + len(text) < LONGEST_SENTENCE_CHARS:
             line, parts = wholes.pop()
-            wholes.append((Line(f"{line.text} {sentence.text}", speaker, line.form), parts + 1))
+            wholes.append((Line(f"{line.text} {text}", speaker, line.form), parts + 1))
         else:
-            wholes.append((Line(sentence.text, speaker, sentence.form), 1))
+            wholes.append((Line(text, speaker, sentence.form), 1))
     return [line for line, parts in wholes for _ in range(parts)]

@@ -15,6 +15,7 @@ LONGEST_SENTENCE_CHARS = 560  # a longer run of text is cut at a space, so that 
 WRAPPED_LINE_CHARS = range(56, 131)
 
 _FENCE = re.compile(r"\s*(?:[-*>]\s+)?(`{3,}(?=[^`]*$)|~{3,})")
+_ONE_LINE_FENCED = re.compile(r"\s{1,20}(```|~~~)[\w -]{0,20}\r?\n(.{1,120})\n[ \t]{0,20}\1")
 _LEADS: tuple[tuple[Form, re.Pattern[str]], ...] = (
     ("heading", re.compile(r"\s*#{1,6}\s+")),
     ("item", re.compile(r"\s*(?:[-*+•]|(?P<number>\d{1,3})[.)])\s+(?:\[[ xX]\]\s+)?")),
@@ -80,6 +81,13 @@ def plain(text: str, row: bool = False) -> str:
     if row:
         text = "; ".join(cell.strip() for cell in text.split("|") if cell.strip())
     return " ".join(re.sub(_HELD, lambda _: next(spans), text).split())
+
+
+def announced(text: str, sentence: Sentence) -> str:
+    """The one short line of code, fenced, that a sentence of `text` leads up to without ending."""
+    is_open = sentence.form != "heading" and sentence.text[-1] not in ".!?。！？"
+    found = _ONE_LINE_FENCED.match(text, sentence.end) if is_open else None
+    return " ".join(_CONTROL.sub(" ", found[2]).split()) if found else ""
 
 
 def joined(sentences: list[Sentence]) -> str:

@@ -23,7 +23,7 @@ _OPENER = r"(?:(?:no|nope|hmm|well|ok|okay|yes|yeah|actually|unfortunately|and|a
 _POINTS_BACK = re.compile(
     rf"{_OPENER}(?:this(?! (?:project|repo|repository|codebase|team|app)\b)|that|these|those|they|both|neither|which"
     r"|it(?! (?:turns out|is (?:important|forbidden))\b)|otherwise|instead(?! of)|the (?:former|latter|same)"
-    r"|(?:(?:we|i) (?:already )?tried|(?:don't|do not|never) (?:do|use)) (?:that|this|it))\b"
+    r"|(?:(?:we|i) (?:already )?tried|(?:don't|do not|never) (?:do|use)) (?:that|this|it))\b(?!:)"
     r"|(?:so|but|because|therefore|hence|deshalb|daher|dadurch|damit|por eso|por isso|isso|eso|esto)\b"
     r"|所以|因此|这样|這樣|这会|這會|但是?|そのため|これ[はにで]|それ|그래서|따라서|이렇게",
     re.I,
@@ -147,7 +147,9 @@ def _points_back(said: Said) -> bool:
     # Across turns, only a few words that a user typed are surely about what was just said.
     short = length(text) <= FRAGMENT_WORDS * (2 if said.index else said.by_user)
     pronoun = _PRONOUN.search(text) if short else None
-    leans = pronoun and not particular(text[: pronoun.start()]) and not mentions(text)[0]
+    leans = (
+        pronoun and not text.endswith((":", "：")) and not particular(text[: pronoun.start()]) and not mentions(text)[0]
+    )
     return bool(_POINTS_BACK.match(text) or _BARE_ANSWER.fullmatch(text) or _BARE_REFUSAL.fullmatch(text) or leans)
 
 

@@ -154,6 +154,20 @@ def test_a_bare_refusal_is_one_rule_with_what_it_refuses(extractor, prompt):
     assert (finding.text, finding.kind in RULES) == (prompt, True)
 
 
+@pytest.mark.parametrize(
+    ("opening", "command"),
+    [
+        ("never run this:", "prisma migrate reset"),
+        ("dont ever run", "git clean -fdx"),
+        ("Do NOT use this:", "terraform destroy"),
+    ],
+)
+def test_a_rule_keeps_the_fenced_command_that_it_leads_up_to(extractor, opening, command):
+    earlier = exchange("add search", "I added the search box and reset the database.")
+    [finding] = extractor.extract([Turn("n", "user", f"{opening}\n```sh\n{command}\n```", 0)], earlier).findings
+    assert (finding.text, finding.kind) == (f"{opening} {command}", "hard_constraint")
+
+
 def picked(extractor, question, label, description, *typed):
     form = {"question": question, "options": [{"label": label, "description": description}]}
     turns = answered(Turn("c", "user", "", 0), [form], [[label, *typed]])
