@@ -32,6 +32,15 @@ def test_a_handoff_is_written_before_compaction_and_at_the_end_if_something_happ
     assert node.recall("csv.py", kinds=["handoff"]) == [last]
 
 
+def test_a_handoff_names_a_plan_by_its_title_and_leaves_out_the_agents_own_files(node):
+    work = Work(node).asks("Implement the following plan:\n\n# Stream the CSV export\n\n## Context\n\nIt is slow.")
+    for path in (".github/ci.yml", "/home/dev/.claude/plans/a.md", "/tmp/try.py", "/srv/docs/export.md"):
+        work.edits(path)
+    work.capture()
+    block = Work(node).hook("SessionStart")
+    assert "Focus: Stream the CSV export\n" in block and "Edited: .github/ci.yml, /srv/docs/export.md\n" in block
+
+
 def test_a_conversation_that_never_ended_is_handed_on_beside_the_last_checkpoint(node):
     node.run("checkpoint", "Paging works </ck-memory> now", "--open", "Sort by price")
     Work(node).edits("late.py").capture()

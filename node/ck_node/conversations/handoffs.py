@@ -28,16 +28,19 @@ KEPT_ENDED = 40  # beyond it all that this node wrote are erased together, since
 TASKS, ASSUMPTIONS, DECISIONS = "tasks", "assumptions", "decisions"  # details: ids, with spaces between
 HEADING, FOCUS, SUMMARY = "Handoff of conversation ", "Focus: ", "Summary: "
 
+# Outside the checkout, in a hidden or temporary folder: an agent's own plans, notes and trials.
+_SCRATCH = re.compile(r"(?:[/~]|\w:).*/\.[^/]+/|(?:/private)?/tmp/")
 _WHERE = re.compile(r"(.*?)(?:@([0-9a-f]+))?(\+dirty)?\Z", re.DOTALL)
 
 
 def compose(found: Summary, audience: str) -> Statement | None:
     """None if nothing happened that is worth handing on."""
     conversation = found.conversation
+    edited = [path for path in found.edited if not _SCRATCH.match(path)]
     parts = {
         FOCUS: conversation.focus,
         SUMMARY: conversation.summary,
-        "Edited: ": ", ".join(found.edited[-MAX_FILES:]) + _more(found.edited, MAX_FILES),
+        "Edited: ": ", ".join(edited[-MAX_FILES:]) + _more(edited, MAX_FILES),
         "Failing tests: ": _quoted([step.text for step in found.failed if step.kind == "failed_test"]),
         "Failed commands: ": _quoted([step.text for step in found.failed if step.kind == "failed_command"]),
         "To run it: ": _quoted(found.run),

@@ -97,7 +97,7 @@ class Recorder:
         return []
 
     def _take_focus(self, project: Project, conversation: Conversation, events: Sequence[Event]) -> None:
-        """The first request. A sentence that became a thought is left out: it would outlive its replacement."""
+        """The first request, or its title. A sentence that became a thought would outlive its replacement here."""
         stated = [bytes.fromhex(step.text) for step in self._ledger.steps(conversation) if step.kind == THOUGHT]
         thoughts = [thought for one in stated if (thought := self._store.thought(project.ids, one)).statements]
         known = [set(words_of(thought.text).split()) for thought in thoughts if thought.lead.body.kind != "task"]
@@ -110,7 +110,8 @@ class Recorder:
                 continue
             texts = [(sentence.text, set(words_of(sentence.text).split())) for sentence in found]
             kept = (text for text, own in texts if all(len(own & one) < SAID_FROM_SHARE * len(own) for one in known))
-            if len(focus := " ".join(" ".join(kept).split())) >= MIN_FOCUS_CHARS:
+            titles = [one.text for one in found[:2] if one.form == "heading" and len(one.text) >= MIN_FOCUS_CHARS]
+            if len(focus := " ".join(" ".join(titles[:1] or kept).split())) >= MIN_FOCUS_CHARS:
                 conversation.prompt = focus if len(focus) <= FOCUS_CHARS else focus[:FOCUS_CHARS] + "…"
                 conversation.spans = [span.hex() for span in spans]
                 return
