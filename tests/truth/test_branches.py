@@ -214,3 +214,18 @@ def test_a_teammate_is_told_by_their_own_checkout(tried, developer):
     tried.git("checkout", "-q", "main")
     tried.git("merge", "try/graphql")
     until(lambda: ben.current() == {GRAPHQL})
+
+
+def test_a_choice_on_a_branch_that_a_clone_never_saw_does_not_hide_the_one_that_it_quotes(ana, developer, judging):
+    old, new = "We bundle with Webpack!", "We bundle with Vite instead of Webpack, it starts faster!"
+    judging(ana, "replaces", (old, new))
+    ana.commit({"app.ts": "app\n"})
+    ana.say(old)
+    ana.git("checkout", "-qb", "vite")
+    ana.commit({"vite.config.ts": "vite\n"})
+    ana.say(new)
+    ben = developer("ben")
+    found_team(ana.member, ben.member)
+    ana.call("share", team="acme", existing=True)
+    until(lambda: ben.current() == {old, new})
+    assert f"] {old}" in (block := ben.block()) and f"on branch vite] {new}" in block

@@ -95,12 +95,12 @@ def is_personal(path: Path, root: Path | None) -> bool:
     """
     if path.name in PERSONAL_RULES or _CLAUDES_MEMORY.search(path.absolute().as_posix()):
         return True
-    known = [*_users_rules(Path.home(), os.environ), *(root / name for name in PERSONAL_RULES if root)]
+    known = [*users_rules(Path.home(), os.environ), *(root / name for name in PERSONAL_RULES if root)]
     real = Path(os.path.realpath(path))
     return any(real.is_relative_to(os.path.realpath(one)) for one in known)
 
 
-def _users_rules(home: Path, environ: Mapping[str, str]) -> Iterator[Path]:
+def users_rules(home: Path, environ: Mapping[str, str]) -> Iterator[Path]:
     """What agents read in every project. A variable may be set for the agent and not here, so both places count."""
     for variable, default, names in _USERS_RULES:
         for folder in {home / default, Path(environ.get(variable) or home / default)}:

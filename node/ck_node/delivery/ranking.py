@@ -83,7 +83,7 @@ class Ranking:
         kept, said = [], defaultdict[object, list[Gist]](list)
         for note in notes:
             one, footing = gist(note.record.text), self._footings.footing(project, note.record.id)
-            alike = said[footing.scope, footing.said_in, footing.fate == Fate.UNMERGED and footing.branch]
+            alike = said[footing.scope, footing.said_in, footing.branch]
             repeats = is_said(one, instructions) or (note.shown["captured"] and is_said(one, alike))
             if note.shown["conflicts"] or note.record.pinned or not repeats:
                 kept.append(note)

@@ -191,7 +191,7 @@ def _personal_texts(roots: Sequence[Path]) -> set[str]:
 
     beside = (one.path for root in roots for one in places.find(root, (), Path.home(), os.environ))
     texts = set[str]()
-    for path in {*places._users_rules(Path.home(), os.environ), *(p for p in beside if places.is_personal(p, None))}:
+    for path in {*places.users_rules(Path.home(), os.environ), *(p for p in beside if places.is_personal(p, None))}:
         with suppress(BadImport):
             texts.update(note.text for note in load(path).notes)
     return texts
