@@ -42,9 +42,11 @@ _PASSWORD = rf"(?i:pass(?:word|[ -]?phrase|code|wort)|{'|'.join(FOREIGN_WORDS)}|
 _PHRASE_NAME = r"(?i:pass(?:word|[ -]?phrase)|(?:seed|recovery|secret|backup) (?:phrase|words)|mnemonic(?: phrase)?)"
 _SIGN_IN_WORDS = ("creds", "credential", "login", "log in", "signin", "sign in")
 _LOGIN_WORDS = ("cred", "log", "sign", "account", "user", "auth", "ssh", "connect")
-_LOGIN = (
-    r"(?i:\b(?:cred(?:s|entials?)|(?:log(?:ged|ging|s)?|sign(?:ed|ing|s)?)[ -]?(?:in|on)(?:to)?|account|user(?:name)?"
-    r"|auth(?:enticate)?|ssh|connect)\b)"
+_ENTERS = r"\b(?:(?:log(?:ged|ging|s)?|sign(?:ed|ing|s)?)[ -]?(?:in|on)(?:to)?|auth(?:enticate)?|ssh|connect)\b"
+_LOGIN = rf"(?i:\b(?:cred(?:s|entials?)|account|user(?:name)?)\b|{_ENTERS})"
+_NO_PASSWORD = (  # after "log in as owner /" or "the credentials are id /": another role, or the name of a field
+    r"(?i:(?:non-)?(?:admin|root|user)|guest|staff|owner|member|viewer|editor|manager|moderator|customer|client|seller"
+    r"|teacher|student|e-?mail|secret|key)s?"
 )
 _ABOUT_PASSWORDS = (
     r"(?:tion|ment|er|or|ers|ors|ity|ness)$|^(?:policy|policies|prompt|fields|column|change|length|screen|dialog|header"
@@ -165,6 +167,12 @@ RULES: tuple[Rule, ...] = (
         (*_SIGN_IN_WORDS, "account"),
         rf"(?i:cred(?:s|entials)|(?:log ?|sign )in|account)\b[^\n.]{{0,40}}? `?{_USUAL_NAME}`? / {SPOKEN_VALUE}",
         _is_paired_word,
+    ),
+    Rule(
+        ("cred", "log", "sign", "auth", "connect", "ssh"),
+        rf"(?i:\bcred(?:s|entials){OF_WHAT}(?: are| is|:)|{_ENTERS}(?: [^\s,;]{{1,60}}+){{0,4}}? as)"
+        rf" {_NAME} / (?!{_NO_PASSWORD}\b){SPOKEN_VALUE}(?!\S* /)",
+        values.is_password,
     ),
     Pairs(
         _LOGIN_WORDS,
