@@ -174,6 +174,31 @@ def test_a_checkout_that_became_another_repository_writes_to_the_team_only_once_
     assert [reach(node, word) for word in ("RabbitMQ", "euros", "Postgres")] == [{"me"}, {"me"}, {"team"}]
 
 
+@pytest.mark.parametrize("depth", ["1", "9"])
+@pytest.mark.parametrize("anew", [True, False])
+def test_a_fresh_history_is_not_the_old_one_that_it_fetched_but_an_orphan_branch_is(node, depth, anew):
+    source = repository(node, "source")
+    for subject in ("first", "second"):
+        node.git("commit", "-q", "--allow-empty", "-m", subject, cwd=source)
+    remote = node.git("remote", "get-url", "origin", cwd=source)
+    node.git("clone", "-q", "--depth", depth, source.as_uri(), clone := source.with_name("clone"))
+    node.project = clone
+    node.git("remote", "set-url", "origin", remote)
+    node.call("init")
+    project = share(node)["project"]
+    if anew:
+        shutil.rmtree(clone / ".git")
+        node.git("init", "-q")
+    node.git("checkout", "-q", "--orphan", "gh-pages")
+    node.git("commit", "-q", "--allow-empty", "-m", "another first")
+    node.git("fetch", "-q", source, "HEAD:refs/remotes/origin/old")
+    node.git("config", "remote.origin.url", remote)
+    assert node.call("remember", text="Prices are in euros")["audience"] == ("me" if anew else "acme")
+    if anew:
+        node.call("project_link", other=project)
+        assert node.call("remember", text="Prices are in cents")["audience"] == "acme"
+
+
 def test_a_worktree_follows_its_checkouts_remote_and_settings(shared):
     shared.git("commit", "-q", "--allow-empty", "-m", "first")
     shared.git("worktree", "add", "-q", tree := shared.project.parent / "tree")

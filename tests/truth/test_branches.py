@@ -34,6 +34,31 @@ def test_a_choice_holds_on_its_branch_and_elsewhere_ends_nothing(tried):
     assert tried.current() == {REST, GRAPHQL} and not tried.doubts()
 
 
+@pytest.mark.parametrize("merge", [("--ff-only",), ("--squash",)])
+def test_a_choice_on_a_detached_head_waits_for_its_commits_to_be_merged(ana, judging, merge):
+    judging(ana, "replaces", (REST, GRAPHQL))
+    ana.commit({"api.ts": "rest\n"})
+    ana.git("checkout", "-q", "--detach")
+    ana.say(REST, branch="HEAD")
+    ana.commit({"schema.graphql": SCHEMA})
+    ana.say(GRAPHQL, branch="HEAD")
+    ana.commit({"api.ts": "graphql\n"})
+    assert f"just now] {GRAPHQL}" in ana.block() and REST not in ana.block()
+    tip = ana.git("rev-parse", "HEAD").strip()
+    ana.git("checkout", "-q", "main")
+    assert f"just now] {REST}" in ana.block() and "on the unmerged branch detached:" in ana.block()
+    ana.git("merge", *merge, tip)
+    ana.commit({})
+    assert f"just now] {GRAPHQL}" in ana.block() and ana.current() == {GRAPHQL}
+
+
+def test_a_head_that_is_detached_at_a_branch_speaks_for_that_branch(tried):
+    tried.git("checkout", "-q", "--detach")
+    tried.call("remember", text="Errors are typed unions")
+    tried.git("checkout", "-q", "main")
+    assert "on the unmerged branch try/graphql] Errors are typed unions" in tried.block()
+
+
 MERGES = {
     "fast-forward": [("merge", "--ff-only", "try/graphql")],
     "merge": [("merge", "--no-ff", "-m", "Take it", "try/graphql")],

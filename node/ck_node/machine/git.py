@@ -78,9 +78,23 @@ def root_commit(root: Path) -> str:
 
 
 def has_commit(root: Path, commit: str) -> bool:
-    """True also if git does not answer, which says nothing against it."""
+    """True also if git does not answer, which says nothing against it.
+
+    A history that began here does not take up another by fetching it, so there a local branch must have the commit.
+    """
+    if began_with(root) not in ("", commit):
+        done = attempt(root, "branch", "--format=%(objectname)", f"--contains={commit}")
+        return done is None or bool(done.stdout)
     done = attempt(root, "cat-file", "-e", "--end-of-options", f"{commit}^{{commit}}")
     return done is None or done.returncode == 0
+
+
+def began_with(root: Path) -> str:
+    """The first commit of a repository whose history was made here, not cloned. It starts no process."""
+    with suppress(OSError), (common_folder(root) / "logs/HEAD").open(errors="replace") as reflog:
+        if made := re.match(r"0+ (\w+) [^\t]*\tcommit \(initial\)", reflog.readline()):
+            return made[1]
+    return ""
 
 
 def main_checkout(root: Path) -> Path:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ck_node.machine import git
 from ck_node.machine.settings import file_version
 
 TRUNKS = frozenset(("main", "master", "trunk", "develop", "development", "dev", "next"))  # and a remote's default
+DETACHED = "detached:"  # with a commit, it names work on no branch; no ref has a colon
 MAX_REFLOG = 20_000  # entries, the latest
 MAX_MERGES = 5_000
 MAX_PATHS = 100  # of a branch, whose changes are looked for elsewhere
@@ -57,7 +59,15 @@ class Repository:
 
     def tip(self, name: str) -> str:
         """Empty if no ref has that name, or the name that it was given since."""
+        if re.fullmatch(rf"{DETACHED}[0-9a-f]+", name):
+            return git.ask(self._root, "rev-parse", "--verify", "--quiet", f"{name.removeprefix(DETACHED)}^{{commit}}")
         return self._tips.get(name) or self._tips.get(self._reflog.renamed.get(name, ""), "")
+
+    def name_of(self, commit: str) -> str:
+        """The branch that a detached HEAD stands for there. Empty if a trunk has the commit."""
+        if not self.trunks or self.base(commit).startswith(commit):
+            return ""
+        return next((name for name, tip in self._tips.items() if tip.startswith(commit)), DETACHED + commit)
 
     def last_tip(self, name: str, remembered: str) -> str:
         """Of a branch that is gone. Empty if its commits have gone too."""
@@ -66,7 +76,7 @@ class Repository:
         return self._ask("rev-list", "-1", "--no-walk", "--ignore-missing", *known, "--") if known else ""
 
     def was_worked_on(self, name: str) -> bool:
-        if name in self._reflog.worked_on:
+        if name in self._reflog.worked_on or name.startswith(DETACHED):
             return True
         own = git.ask(self._root, "log", "-g", "--no-show-signature", "--format=%gs", f"refs/heads/{name}", "--")
         return any(map(_MADE_HERE.match, own.splitlines()))
@@ -137,6 +147,15 @@ class Repository:
         if done is None or done.returncode not in (0, 1):
             raise NoAnswer
         return done.stdout.decode(errors="replace").strip()
+
+
+def position(root: Path) -> git.Position:
+    """Where something that is said now belongs."""
+    here = git.position(root)
+    with suppress(NoAnswer):
+        if here.commit and not here.branch:
+            return replace(here, branch=Repository(root).name_of(here.commit))
+    return here
 
 
 def _head(root: Path) -> object:

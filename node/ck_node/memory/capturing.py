@@ -16,7 +16,7 @@ from ck_extraction.dialogue import Action, Event, Header, Turn, Usage
 from ck_extraction.extract import Finding, Passage
 from ck_extraction.later_work import Exchange, exchanges
 from ck_extraction.redaction import from_root, redact_dialogue
-from ck_node.machine import git, settings
+from ck_node.machine import git, merges, settings
 from ck_node.memory import evidence, scopes
 from ck_node.memory.audiences import Audiences
 from ck_node.memory.endings import Ending, Endings
@@ -195,7 +195,7 @@ class Capturer:
         if not keeping.here:
             root, header = keeping.run.project.root, keeping.header
             live = self._store.clock() - max(turn.at for turn in keeping.turns.values()) < LIVE_SECONDS
-            keeping.here = git.position(root) if root and live else git.Position(header.branch, header.commit[:12])
+            keeping.here = merges.position(root) if root and live else git.Position(header.branch, header.commit[:12])
         return keeping.here
 
     def _keep_findings(self, keeping: _Keeping, findings: Sequence[Finding], again: bool) -> None:
@@ -317,7 +317,7 @@ def _statement(finding: Finding, header: Header, person: str, here: git.Position
         agent=header.agent,
         conversation=header.conversation,
         position=finding.spans[0][1] if finding.spans else 0,
-        branch=turn.branch or here.branch,
+        branch=here.branch if turn.branch in ("", "HEAD") else turn.branch,  # Claude Code's name for a detached one
         commit=here.commit,
         dirty=here.dirty,
         confidence=round(finding.confidence, 4),

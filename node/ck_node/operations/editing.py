@@ -10,7 +10,7 @@ from ck_node import results
 from ck_node.editing import page
 from ck_node.editing.changes import Change, Differ
 from ck_node.editing.open_edits import OpenEdit, OpenEdits
-from ck_node.machine import git
+from ck_node.machine import git, merges
 from ck_node.machine.errors import CkError
 from ck_node.memory.drop_folder import DropFolder
 from ck_node.memory.models import Models
@@ -63,7 +63,7 @@ def edit_apply(
     call.require_person("edit memory")
     project = call.writable(everywhere)
     opened = open_edits.named(open_edit, project)
-    here = git.position(project.root) if project.root and project.id != GLOBAL else git.Position()
+    here = merges.position(project.root) if project.root and project.id != GLOBAL else git.Position()
     person, now = call.person, store.clock()
     occasion = Statement(b"", "", at=now, author=person, branch=here.branch, commit=here.commit, dirty=here.dirty)
     differ = Differ(store, project, opened, occasion)

@@ -18,7 +18,7 @@ from ck_extraction.redaction import MARK, from_root
 from ck_node import results
 from ck_node.claims.truth import Truth
 from ck_node.conversations.handlers import Conversations
-from ck_node.machine import git
+from ck_node.machine import git, merges
 from ck_node.machine.errors import CkError
 from ck_node.memory import exporting, scopes
 from ck_node.memory.audiences import AWAITS_REVIEW, KEPT, Audiences, Route, default_audience
@@ -99,7 +99,7 @@ class Speaker(Helper):
             raise CkError(f"a thought can name at most {MAX_FILES} files; name a folder instead")
         for given in (*(words for _, words in reasons), *(details or {}).values()):
             check_text(given, "reason or detail")
-        here = git.position(project.root) if project.root and project.id != GLOBAL else git.Position()
+        here = merges.position(project.root) if project.root and project.id != GLOBAL else git.Position()
         named, symbols = mentions(said)
         older = [call.presenter.find_thought(prefix) for prefix in replaces]
         if CORRECTS in (details or {}):  # it belongs where its earlier wording did

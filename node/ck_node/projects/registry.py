@@ -22,6 +22,7 @@ from ck_node.store import SETTINGS, Store, Write
 from ck_node.store.codec import MAX_NAME_BYTES
 
 AUDIENCE, ROOT_COMMIT, ALIAS = "audience", "root", "alias:"  # names of replicated settings
+BEGUN, SHALLOW = "begun here", "shallow clone"  # the second has a history, but no root commit to know it by
 RECHECK_SECONDS = 60  # how long git's answers are trusted while its configuration is unchanged
 MAX_CACHED_CHECKOUTS = 1000
 _NOTHING_SAVED: dict[str, Any] = {"projects": {}, "checkouts": {}, "local": []}
@@ -65,6 +66,7 @@ class _Checkout:
     checked: float
     remote: Remote
     superproject: Path | None
+    origin: str  # BEGUN, SHALLOW or nothing
 
     def is_named(self, name: str) -> bool:
         """In any spelling of its remote. An identity that the user chose has only one."""
@@ -192,6 +194,7 @@ class Projects:
         if known and root.is_dir() and self._awaits_word(known, seen, project):
             return replace(project.kept_private(), changed_to=seen.identity)
         changed = not known or (known["identity"], known["root_commit"]) != (seen.identity, seen.root_commit)
+        changed |= bool(known and seen.origin and seen.origin != known.get("origin"))
         if note and project.on and changed and root.is_dir():
             self._note(project, root, seen, bool(known and _has_changed(known, seen, project)))
             project = self.named(project.id, root)
@@ -272,7 +275,8 @@ class Projects:
         if len(self._seen) >= MAX_CACHED_CHECKOUTS:
             self._seen.clear()
         outer = None if _turns_capture_off(root) else git.superproject(root)
-        seen = self._seen[root] = _Checkout(identity, first, version, time.monotonic(), spelled, outer)
+        origin = BEGUN if git.began_with(root) else SHALLOW * (git.common_folder(root) / "shallow").exists()
+        seen = self._seen[root] = _Checkout(identity, first, version, time.monotonic(), spelled, outer, origin)
         return seen
 
     def _left_team(self, root: Path) -> bool:
@@ -296,6 +300,7 @@ class Projects:
             self._store.write(drafts)
         with self._lock:
             row = {"project": project.id, "identity": seen.identity, "root_commit": seen.root_commit}
+            row |= {"origin": seen.origin}
             row |= {"changed": "yes" * changed, "remote": seen.remote.name, "written": seen.remote.written}
             self.checkouts = self.checkouts | {str(root): self.checkouts.get(str(root), {}) | row}
             self._save()
@@ -372,4 +377,6 @@ def _has_changed(known: dict[str, Any], seen: _Checkout, project: Project) -> bo
     """Whether a checkout may have become another repository. Getting a first remote or commit is no such change."""
     had_name = known["identity"] and not known["identity"].startswith(("path:", "commit:"))
     renamed = had_name and not seen.is_named(known["identity"]) and seen.identity not in project.ids
-    return bool(known.get("changed") or renamed or known["root_commit"] not in ("", seen.root_commit))
+    replaced = known["root_commit"] not in ("", seen.root_commit)
+    begun_anew = known.get("origin") == SHALLOW and seen.origin == BEGUN
+    return bool(known.get("changed") or renamed or replaced or begun_anew)
