@@ -1,6 +1,6 @@
 """Recall: build the query's subgraph, score it, turn away what is not about the query, and drop repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -51,6 +51,13 @@ class Ranking:
     _search: Search
     _graph: Subgraph
     _dropped: dict[int, str] = field(default_factory=dict)
+
+    def leave_out(self, is_outdated: Callable[[Item], bool], k: int) -> None:
+        kept = [hit for hit in self.hits if not is_outdated(hit.item)][:k]
+        for place, hit in enumerate(self.hits, 1):
+            below = f"It was ranked {place}, below the {k} asked for."
+            self._dropped[hit.item.number] = "What it says has ended." if is_outdated(hit.item) else below
+        self.hits = kept
 
     def missed(self, number: int) -> str:
         """One sentence on the stage at which the item fell out."""

@@ -1,5 +1,7 @@
 """Memory at the moment of need, and a start block that earns its place."""
 
+import itertools
+import json
 import time
 
 import pytest
@@ -55,6 +57,43 @@ def test_each_moment_brings_what_bears_on_it_once_and_nothing_else(encoder_cache
     assert until(lambda: brought(context(node, "PreToolUse", "i", **heard))) == {"cache"}
 
 
+def test_a_moment_is_known_however_it_is_wrapped(encoder_cached, node):
+    linter = "golangci-lint runs out of memory here unless GOGC is 20."
+    facts = [*KNOWN.values(), (linter, "fact")]
+    node.load([{"text": text, "kind": kind, "at": iso(time.time() - 86_400)} for text, kind in facts])
+    conversations = map(str, itertools.count())
+
+    def shell(event, command, **more):
+        return context(node, event, next(conversations), tool_name="Bash", tool_input={"command": command}, **more)
+
+    script = "# " + "set the scene " * 60 + "\ncd api\nnpx prisma generate"
+    assert brought(shell("PreToolUse", script)) == {"tool"}
+    assert not shell("PreToolUse", "cat > notes.txt <<EOF\nprisma generate\nEOF")
+    assert linter in shell("PreToolUse", "golangci-lint ./...")
+
+    passing = "".join(f"PASS src/widgets/chart{n}.test.ts\n" for n in range(400))
+    assert brought(shell("PostToolUseFailure", "npm test", error=f"{passing}{FAILURE}\n{passing}")) == {"cause"}
+    assert brought(shell("PostToolUse", "npm test 2>&1 | tail", tool_response={"stdout": FAILURE})) == {"cause"}
+    assert not shell("PostToolUse", "cat old.log | tail", tool_response={"stdout": FAILURE})
+    assert not shell("PostToolUse", "npm test | tail", tool_response={"stdout": passing + "0 errors"})
+
+    node.remember("shop/vouchers.py signs each code.", kind="fact")
+    for folder, is_told in (("reports", False), ("shop", True)):
+        read = {"file_path": str(node.project / folder / "vouchers.py")}
+        assert bool(context(node, "PreToolUse", "n", tool_name="Read", tool_input=read)) == is_told
+
+    context(node, "Stop", "p", last_assistant_message="I could cache the sessions in Redis. Shall I?")
+    consent = "ok great, sounds good, yes please go ahead and do exactly that, thanks"
+    assert until(lambda: brought(context(node, "UserPromptSubmit", "p", prompt=consent))) == {"cache"}
+
+
+def test_a_file_that_is_told_of_only_once_read_brings_what_is_known(node):
+    node.remember(KNOWN["rounding"][0], kind="fact")
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(node.project / "billing/tax.py")}}
+    read |= {"hook_event_name": "postToolUse", "conversation_id": "c", "workspace_roots": [str(node.project)]}
+    assert brought(node.run("hook", "cursor", stdin=json.dumps(read))) == {"rounding"}
+
+
 def test_what_was_captured_comes_at_its_moment_too(encoder_cached, node):
     said = ["drop BreadcrumbList, the site is only two levels deep", "Understood.", "dont use moment, we use date-fns"]
     node.call("capture", files=[str(node.transcript(said, f"{node.project.parent.name}-before"))])
@@ -72,6 +111,10 @@ def test_the_block_repeats_no_instruction_file_and_a_subagent_gets_the_rules(nod
     assert "push to main" not in block and len(lines.ids_in(block)) == 3
     rules = context(node, "SubagentStart", agent_id="helper")
     assert "linter" in rules and "tabs" in rules and "Invoices" not in rules
+    (node.project / "CLAUDE.md").write_text("See @docs/style.md and @CLAUDE.md\n")
+    (node.project / "docs").mkdir()
+    (node.project / "docs/style.md").write_text("Always run the linter before a commit.\n")
+    assert "linter" not in context(node, "SubagentStart", agent_id="another")
 
 
 def test_a_full_block_prefers_what_names_the_files_in_hand(machine):

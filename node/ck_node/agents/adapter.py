@@ -61,6 +61,7 @@ class Adapter(ABC):
     has_bash_on_windows: ClassVar[bool] = False  # or its shell tool runs PowerShell there, whatever its name
     asks_to_approve_hooks: ClassVar[bool] = False  # so only `init` adds one, and never an upgrade
     needs_block_after_compaction: ClassVar[bool] = False  # it loses the start block, and sends no new SessionStart
+    announces_reads: ClassVar[bool] = True  # with a PreToolUse
     transcript_lag_seconds: ClassVar[float] = 0  # its hooks may fire this long before the turn is in its transcript
 
     # Wiring.

@@ -15,13 +15,16 @@ import numpy as np
 from ck_extraction.dialogue import Turn
 from ck_extraction.mentions import mentions
 from ck_extraction.readers import TranscriptError, read
+from ck_extraction.readers.log import derived_id
 from ck_extraction.readers.records import as_record, as_text
 from ck_extraction.readers.speech import prompted
+from ck_extraction.standalone import only_agrees
 from ck_node.agents import lines
+from ck_node.agents.adapters import adapters
 from ck_node.agents.attempts import files_of
 from ck_node.agents.events import HookEvent
 from ck_node.agents.windows import Windows
-from ck_node.delivery import occasions
+from ck_node.delivery import calls, occasions
 from ck_node.delivery.blocks import Blocks
 from ck_node.delivery.pools import Pools
 from ck_node.delivery.surroundings import Surroundings
@@ -38,6 +41,7 @@ from ck_retrieval.offers.moments import Moment, Thread
 from ck_retrieval.offers.pool import Known
 from ck_retrieval.offers.repeats import is_said
 from ck_retrieval.packing import Line, Section, pack
+from ck_retrieval.terms import tokens
 from ck_retrieval.words import IndexDamaged
 
 OFFER_BYTES = 2000
@@ -85,7 +89,8 @@ class Offers:
         moment = moments.said("prompt", text, self._models.embed, files)
         with following.lock:
             words, following.words = following.words, None
-            return self._answer(event, following, moments.answering(moment, words), occasions.PROMPT_TITLE)
+            moment = moments.answering(moment, words, _agrees(text))
+            return self._answer(event, following, moment, occasions.PROMPT_TITLE)
 
     def on_tool(self, event: HookEvent) -> list[str]:
         if not self._most(event):
@@ -96,17 +101,28 @@ class Offers:
             if words := following.words:
                 following.words = None
                 found += self._answer(event, following, words, occasions.WORDS_TITLE, followed=True)
-            target = "\n".join(files) or command[: moments.COMMAND_CHARACTERS]
+            target = "\n".join(files) or (command and derived_id(command))
             if target and target not in following.seen and len(following.seen) < moments.KEPT_TERMS:
                 following.seen.add(target)
-                moment = moments.touching(files) if files else moments.running(command)
+                moment = moments.touching(files) if files else calls.running(command)
                 title = occasions.file_title(files[0]) if files else occasions.COMMAND_TITLE
                 found += self._answer(event, following, moment, title, found)
         self._listen(event)
         return found
 
+    def after_tool(self, event: HookEvent) -> list[str]:
+        if event.text("tool_name") == "Read" and not adapters()[event.agent].announces_reads:
+            return self.on_tool(event)
+        command = as_text(as_record(event.payload.get("tool_input")).get("command"))
+        response = as_record(event.payload.get("tool_response"))
+        output = "\n".join(as_text(response.get(stream)) for stream in ("stdout", "stderr"))
+        return self._diagnose(event, calls.hidden_failure(command, output))
+
     def on_failure(self, event: HookEvent) -> list[str]:
-        if not self._most(event) or not (error := event.text("error")) or event.payload.get("is_interrupt"):
+        return [] if event.payload.get("is_interrupt") else self._diagnose(event, calls.failure(event.text("error")))
+
+    def _diagnose(self, event: HookEvent, error: str) -> list[str]:
+        if not error or not self._most(event):
             return []
         following, moment = self._of(event), moments.said("failure", error, self._models.embed)
         with following.lock:
@@ -194,6 +210,13 @@ class Offers:
                 with following.lock:
                     following.thread.follow(moment)
                     following.words, following.last_said = moment, text
+
+
+def _agrees(prompt: str) -> bool:
+    """Whether it opens with consent, and has no subject of its own."""
+    words = prompt[: moments.PIECE_CHARACTERS].split()
+    own = " ".join(word for word in words if not only_agrees(word))
+    return all(map(only_agrees, words[:1])) and len(tokens(own)) < moments.SHORT_TERMS
 
 
 def _latest_words(event: HookEvent, following: _Following) -> str:

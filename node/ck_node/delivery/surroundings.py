@@ -1,6 +1,7 @@
 """What a checkout adds to the choice of thoughts: its branch, its changed files, and what its agents read anyway."""
 
 import os
+import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,8 +15,11 @@ from ck_node.machine.worker import Worker
 from ck_retrieval.offers.repeats import Gist, gists
 
 MAX_CHANGED = 200
+MAX_FILES = 20  # of instructions
 MAX_INSTRUCTION_BYTES = 200_000
 WAIT_SECONDS = 0.05  # for git, once HEAD or the index has moved; a large checkout's changes come too late for the start
+
+_IMPORT = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
 
 
 @dataclass(frozen=True)
@@ -27,20 +31,26 @@ class Work:
 class Surroundings:
     def __init__(self, instruction_files: Sequence[str]) -> None:
         self._instruction_files = instruction_files
-        self._instructions: dict[Path, tuple[object, list[Gist]]] = {}
+        self._instructions: dict[Path, tuple[list[Path], object, list[Gist]]] = {}
         self._work: dict[Path, tuple[object, Work]] = {}
         self._due: dict[Path, threading.Event] = {}
         self.worker = Worker("surroundings", self._look)
 
     def instructions(self, root: Path | None) -> list[Gist]:
-        """What the project's instruction files say."""
+        """What the project's instruction files say, with the files that they import as `@path`."""
         if not root:
             return []
-        paths = [root / name for name in self._instruction_files]
-        stamp, known = _stamps(paths), self._instructions.get(root)
-        if not known or known[0] != stamp:
-            known = self._instructions[root] = stamp, [one for path in paths for one in gists(_text(path))]
-        return known[1]
+        known = self._instructions.get(root)
+        if not known or known[1] != _stamps(known[0]):
+            paths, stamps, said = [root / name for name in self._instruction_files], [], []
+            for path in paths:  # which grows
+                stamps += _stamps([path])
+                said += gists(text := _text(path))
+                named = (Path(os.path.normpath(path.parent / name)) for name in _IMPORT.findall(text))
+                unread = [one for one in named if one.is_relative_to(root) and one not in paths]
+                paths += unread[: MAX_FILES - len(paths)]
+            known = self._instructions[root] = paths, stamps, said
+        return known[2]
 
     def work(self, root: Path | None) -> Work:
         """The changes are as git last gave them for this branch."""

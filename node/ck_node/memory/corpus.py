@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ck_node.memory.bounds import Bounds
-from ck_node.store import EVIDENCE, KIND_CODES, Flag, Mask, Record, Store, Stored, file_bit, name_hash, scope
+from ck_node.store import EVIDENCE, KIND_CODES, SOURCE, Flag, Mask, Record, Store, Stored, file_bit, name_hash, scope
 from ck_retrieval.corpus import Item, Vectors
 from ck_retrieval.heat import HALF_LIFE_SECONDS
+from ck_retrieval.terms import tokens
 from ck_retrieval.vectors import restore
 
 
@@ -107,6 +108,14 @@ class StoreCorpus:
             return True
         then = self._store.thought(self._ids, record.id, filters.as_of)
         return bool(then.statements) and (filters.past or (then.current and not then.marked("archive")))
+
+    def is_outdated(self, item: Item, query: str) -> bool:
+        """Whether it is a passage that answers only with what has since ended, and would pass that off as true."""
+        sources = [number for relation, number in item.links if relation == SOURCE and item.kind == EVIDENCE]
+        self._read(sources)
+        records = [self.stored[number].record for number in sources if number in self.stored]
+        ended = " ".join(record.text for record in records if not record.current)
+        return bool(ended) and set(tokens(query)) & set(tokens(item.text)) <= set(tokens(ended))
 
     def _item(self, stored: Stored) -> Item:
         record = stored.record

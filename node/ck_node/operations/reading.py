@@ -78,6 +78,9 @@ def search(
     if not 1 <= k <= MAX_HITS:
         raise CkError(f"k must be from 1 to {MAX_HITS}")
     ranking, corpus = recaller.search(call.project.readable, query, k, filters, vector=vector)
+    if _is_for_now(filters) and any(corpus.is_outdated(hit.item, query) for hit in ranking.hits):
+        ranking, corpus = recaller.search(call.project.readable, query, 2 * k + 2, filters, vector=vector)
+        ranking.leave_out(lambda item: corpus.is_outdated(item, query), k)
     hits: dict[bytes, results.Hit] = {}  # an alias or the global project may hold the same thought
     for hit in ranking.hits:
         stored = corpus.stored[hit.item.number]

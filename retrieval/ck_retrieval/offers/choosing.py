@@ -44,7 +44,9 @@ def candidates(
     spoken_for = (meaning >= MEANING_WITH_A_WORD) & (seen["rarest_shared"] >= RARE_WORD)
     spoken_for |= (meaning >= MEANING_ALONE) & (moment.vectors is not None)
     spoken_for |= (seen["shared"] >= WORDS_ALONE) & (seen["meaning"] == 0)
-    spoken_for |= seen["names_file"] + seen["names_folder"] + seen["names_command"] > 0
+    if moment.occasion == "file":
+        spoken_for &= np.array([not any(map(known.is_of_namesake, moment.files)) for known in found])
+    spoken_for |= seen["names_file"] + seen["names_folder"] + seen["names_command"] + seen["names_tool"] > 0
     if moment.vectors is not None:
         spoken_for &= np.array([len(k.terms & moment.terms) < SAYS_NOTHING_NEW * len(k.terms) for k in found])
     return [k for k, kept in zip(found, spoken_for, strict=True) if kept], {n: c[spoken_for] for n, c in seen.items()}
@@ -89,7 +91,7 @@ class Chooser:
         chances = self._model.chances("moment", rows) * np.sqrt(self._stands(found, rows[:, : len(TRAITS)]))
         stated = np.array([known.stated for known in found])
         asked = moment.occasion in ("prompt", "failure")
-        named = seen["names_file"] + seen["names_folder"] * stated + seen["names_command"] > 0
+        named = seen["names_file"] + (seen["names_folder"] + seen["names_tool"]) * stated + seen["names_command"] > 0
         plain = (named | (asked & (seen["meaning"] >= PLAIN_MEANING))) & (stated | (chances >= FROM_CHANCE))
         order = np.argsort(-chances, kind="stable").tolist()
         return [Offer(found[place], float(chances[place]), bool(plain[place])) for place in order]

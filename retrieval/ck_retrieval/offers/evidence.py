@@ -69,6 +69,8 @@ def signs(pool: Pool, thoughts: Sequence[Known], moment: Moment, thread: Thread)
                 any(file.rpartition("/")[2] in touched for file in known.files),
             )
         )
+    # No sign for the model: it only lets a thought be considered.
+    columns["names_tool"] = np.array([bool(moment.tools and moment.tools & k.words) for k in thoughts], np.float32)
     return columns | dict(zip(SIGNS[13:], np.array(rows, np.float32).T, strict=True))
 
 

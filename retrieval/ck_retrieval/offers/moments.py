@@ -32,6 +32,7 @@ class Moment:
     vectors: Vectors | None = None  # one for each piece of its text
     files: tuple[str, ...] = ()  # from the checkout's root
     phrases: tuple[str, ...] = ()  # of a command: each program with its subcommand
+    tools: frozenset[str] = frozenset()  # and each that has none
 
 
 def said(occasion: Occasion, text: str, embed: Embed | None, files: Sequence[str] = ()) -> Moment:
@@ -46,9 +47,9 @@ def said(occasion: Occasion, text: str, embed: Embed | None, files: Sequence[str
     return Moment(occasion, frozenset(tokens(text)), embed(pieces) if embed and text else None, tuple(files))
 
 
-def answering(prompt: Moment, reply: Moment | None) -> Moment:
+def answering(prompt: Moment, reply: Moment | None, agrees: bool = False) -> Moment:
     """A short prompt, such as "yes, do that", takes its subject from what the agent said last."""
-    if not reply or len(prompt.terms) > SHORT_TERMS:
+    if not reply or (len(prompt.terms) > SHORT_TERMS and not agrees):
         return prompt
     both = [vectors for vectors in (prompt.vectors, reply.vectors) if vectors is not None]
     return replace(prompt, terms=prompt.terms | reply.terms, vectors=np.vstack(both) if both else None)

@@ -61,6 +61,16 @@ class Known:
     def terms(self) -> frozenset[str]:
         return frozenset(tokens(" ".join((self.text[:READ_CHARACTERS], *self.files))))
 
+    @property
+    def words(self) -> set[str]:
+        """As a program's name is written, and not as a part of a path."""
+        return {word.strip("`'\"()*,.:;!?") for word in self.text[:READ_CHARACTERS].lower().split()}
+
+    def is_of_namesake(self, path: str) -> bool:
+        """Whether it is about a file of the same name in another folder."""
+        alike = [file for file in self.files if file.rpartition("/")[2] == path.rpartition("/")[2]]
+        return bool(alike) and not any(f"/{a}".endswith(f"/{b}") for f in alike for a, b in ((f, path), (path, f)))
+
     @cached_property
     def gist(self) -> Gist:
         return gist(self.text)

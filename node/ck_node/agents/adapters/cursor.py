@@ -41,6 +41,7 @@ class Cursor(Adapter):
     mcp_names = ("Cursor", "cursor-vscode")
     shell_variables = ("CURSOR_AGENT",)
     instructions = (".cursor/rules/ck-node.mdc", "---\ndescription: Project memory\nalwaysApply: true\n---\n")
+    announces_reads = False
     transcript_lag_seconds = 2  # a precaution: its documentation does not say when it writes
 
     def folder(self, place: Place) -> Path:
@@ -86,7 +87,8 @@ class Cursor(Adapter):
                 heard["error"] = text(sent, "error_message")
             elif (event, tool) == ("PostToolUse", "Bash"):
                 result = _decoded(sent.get("tool_output"))
-                heard |= command_outcome(result.get("exitCode"), text(result, "output") or text(result, "stdout"))
+                output = text(result, "output") or "\n".join(text(result, name) for name in ("stdout", "stderr"))
+                heard |= command_outcome(result.get("exitCode"), output)
         return heard
 
     def delivers(self, sent: Fields) -> bool:
