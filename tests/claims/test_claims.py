@@ -95,6 +95,7 @@ def test_an_agents_command_runs_only_once_a_person_allows_that_very_command(node
     hook(node, "Stop")
     until(lambda: "expected 3, found 40" in context(node, "UserPromptSubmit", prompt="go on"))
 
+    node.call("claim_check", force=False)  # a run that began while the file was written is followed by another
     ran.unlink()
     assert node.call("claim_record", text="The limit is 40", command=command + " ;")["status"] == "unallowed"
     node.run("allow", command, "--revoke")
@@ -119,8 +120,10 @@ def test_a_thought_is_stale_when_its_file_or_symbol_has_gone(node):
     (node.project / "src/cart.py").unlink()
     (node.project / "src/tax.py").rename(node.project / "src/money.py")
     until(lambda: missing() == {by_file: ["cart.py"]})
+    node.call("gc")  # which sights the symbol in a file that is never committed
     (node.project / "src/money.py").write_text("def round_money():\n    pass\n")
     until(lambda: missing() == {by_file: ["cart.py"], by_symbol: ["round_tax"]})
+    node.call("gc")
     assert "possibly stale" in node.run("recall", "round_tax")
     assert context(node, "SessionStart").count("possibly stale") == 2
     node.git("checkout", ".")

@@ -215,7 +215,7 @@ class Staleness:
                     absent[name] = None
                     continue
                 if (key := (name, places[name])) not in traced:
-                    traced[key] = _traced(witness, *key, None if name in row.absent else before)
+                    traced[key] = _traced(witness, *key, before if row.absent.get(name, "") == "" else None)
                 if moved := traced[key][0]:
                     places[name] = moved
                 else:
