@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501 - a row of a Markdown table cannot be wrapped
 
+import sys
 from pathlib import Path
 
 from ck_node.cli.parsing import load_commands
@@ -68,4 +69,4 @@ def page():
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    (Path(sys.argv[1]) if sys.argv[1:] else PAGE).write_text(page())

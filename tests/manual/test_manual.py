@@ -97,8 +97,10 @@ def test_a_team_in_namespaces_sees_the_recovered_store_in_the_page(machine, tmp_
         assert "Support agents may pay money back up to 50 euros" in page.stdout
 
 
-def test_the_command_reference_is_fresh():
-    assert reference.PAGE.read_text() == reference.page(), "run `python tests/manual/reference.py`"
+def test_the_command_reference_is_fresh(tmp_path):
+    """Written by a new process, since the commands stand in the order in which they were imported."""
+    subprocess.run([sys.executable, reference.__file__, fresh := tmp_path / "commands.md"], check=True)
+    assert reference.PAGE.read_text() == fresh.read_text(), "run `python tests/manual/reference.py`"
 
 
 def test_every_setting_is_documented():
