@@ -1,5 +1,6 @@
 """Whether something said is plainly about the project, and whether its speaker asked that it go no further."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -20,12 +21,15 @@ READ_WISH_FROM = -2.0  # the other models' logit below which the reader is not a
 TELLING_WORDS = 4  # fewer unknown words are more often names than another language
 PLAINLY_FOREIGN = 0.5  # the logit from which those few count as one
 FAR = 0.7  # in logits: half the odds
+FEW_PIECES = 4  # the worst of more scores higher by chance alone
+CHANCE_RISE = 0.3  # in logits, for each unit of the logarithm of how many times more
 SENTENCE_WORDS = 48
 WINDOW_WORDS = 9
 
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s-{1,2}\s|\s\(|\)\s|\.{3}|[—–…，、；：（）]")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]{1,40}")
+_FENCED = re.compile(r"^ *```[^`\n]*\n.*?^ *``` *$", re.M | re.S)
 _LETTER = re.compile(r"[^\W\d_]")
 # Idioms that open a change of plan, which is just what must be remembered and shared. The reader takes them literally.
 _CHANGED_MIND = re.compile(r"\bchanged? (?:my|our) minds?\b", re.I)
@@ -77,8 +81,8 @@ class Discretion:
         self.embed = embed
         self._model = DiscretionModel()
 
-    def judge(self, texts: Sequence[str]) -> list[Verdict]:
-        return [self._verdict(text) for text in texts]
+    def judge(self, texts: Sequence[str], allow_for_length: bool = False) -> list[Verdict]:
+        return [self._verdict(text, allow_for_length) for text in texts]
 
     def wishes(self, prompts: Sequence[str]) -> list[Wish]:
         return [self._wish(prompt) for prompt in prompts]
@@ -135,7 +139,8 @@ class Discretion:
 
     def asking(self, prompt: str) -> dict[str, float]:
         """A logit for each wish. Its sentence has no vote: a wish is a few words, beside anything at all."""
-        found = [piece for piece in pieces(prompt) if not _NEVER_MIND.fullmatch(piece)]
+        spoken = _FENCED.sub("", prompt)  # `private` in pasted code asks for nothing
+        found = [piece for piece in pieces(spoken) if not _NEVER_MIND.fullmatch(piece)]
         if not found:
             return dict.fromkeys(HEADS[1:], -np.inf)
         votes = self._model.by_wording(found)[:, 1:]
@@ -149,11 +154,15 @@ class Discretion:
                 votes[index] = (2 * votes[index] + self._model.by_reading(piece)[1:]) / 3
         return dict(zip(HEADS[1:], votes.max(axis=0).tolist(), strict=True))
 
-    def _verdict(self, text: str) -> Verdict:
+    def _verdict(self, text: str, allow_for_length: bool) -> Verdict:
         scores, thresholds = self.privacy(text), self._model.thresholds
         if any(score >= thresholds[f"{language} private"] for language, score in scores.items()):
             return "private"
-        doubted = any(score >= thresholds[f"{language} doubt"] for language, score in scores.items())
+        rise = CHANCE_RISE * math.log(max(1, len(pieces(text)) / FEW_PIECES)) if allow_for_length else 0
+        doubted = any(  # the threshold of the other languages has no room to spare
+            score >= thresholds[f"{language} doubt"] + rise * (language != "other")
+            for language, score in scores.items()
+        )
         return "doubt" if doubted or len(text) > READ_CHARACTERS or not self.embed else "project"
 
     def _wish(self, prompt: str) -> Wish:

@@ -81,6 +81,13 @@ def test_wishes(discretion, prompt, wish):
     assert discretion.wishes([prompt]) == [wish]
 
 
+def test_pasted_code_asks_for_nothing_and_hides_no_wish(discretion):
+    code = "Refactor this:\n```ruby\nclass Cart\n  private\n\n  def total; end\nend\n"
+    wish = "Keep this between us."
+    prompts = [f"{code}```", f"{code}```\n{wish}\n{code}```", code + wish]
+    assert discretion.wishes(prompts) == ["", "discretion", "discretion"]
+
+
 def test_without_the_encoder_wishes_are_heard_and_nothing_is_plainly_project():
     alone = Discretion()
     asked = ["Do not remember this: we will drop the SOAP adapter.", "Keep this between us: we move.", ORDINARY[0]]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ck_models.discretion import DiscretionModel
 from federation.cluster import found_team
 from machines import HF_HOME, until
 
@@ -251,3 +252,19 @@ def test_the_words_of_an_edit_wait_for_share(team):
     )
     ana.call("share", team="acme")
     assert "walrus" not in received(ana, ben) and shown(ana) == {"The orders are kept in the walrus store"}
+
+
+def test_length_alone_holds_back_no_answer_to_a_plain_prompt(team, monkeypatch):
+    ana, _ = team
+    ana.call("share", team="acme")
+    project, discretion = ana.node.projects.at(ana.clone), ana.node.models.discretion
+    long, short, plain = ", ".join(f"step {n} runs" for n in range(12)), "one step runs", "How does it run?"
+    doubt = DiscretionModel().thresholds["english doubt"]
+    monkeypatch.setattr(discretion, "embed", discretion.embed or list)
+    monkeypatch.setattr(discretion, "privacy", lambda text: {"english": doubt + (-2 if text == plain else 0.1)})
+
+    def is_shared(text, *prompts):
+        return ana.node.audiences.route(project, [text], prompts).audience == project.audience
+
+    assert is_shared(long, plain)
+    assert not any((is_shared(short, plain), is_shared(long), is_shared(long, long), is_shared(long, plain, short)))

@@ -51,7 +51,9 @@ class Audiences:
         if (verdict := self.judge(texts)) == "private":
             return Route(ME, {KEPT: ME})
         review = review or settings.load(self._home, project.root).review
-        if review or verdict == "doubt" or self._follows_private(texts, sources):
+        if verdict == "doubt" and any(sources) and self.judge(texts, allow_for_length=True) == "project":
+            verdict = self.judge(sources)  # a person's words are among their own sources, so they gain nothing
+        if review or verdict != "project" or self._follows_private(texts, sources):
             return Route(ME, {AWAITS_REVIEW: project.audience})
         return Route(project.audience, {})
 
@@ -64,10 +66,10 @@ class Audiences:
         clear = len(short) < len(sources) and all(map(self._models.discretion.is_far_from_doubt, texts))
         return self.judge(short if clear else sources) == "private"
 
-    def judge(self, texts: Sequence[str]) -> Verdict:
+    def judge(self, texts: Sequence[str], allow_for_length: bool = False) -> Verdict:
         """By the worst of them. A reason that its thought quotes is read there, since a fragment is often misread."""
         whole = [text for text in texts if text and not any(text != other and text in other for other in texts)]
-        verdicts = self._models.discretion.judge(whole)
+        verdicts = self._models.discretion.judge(whole, allow_for_length)
         return "private" if "private" in verdicts else "doubt" if "doubt" in verdicts else "project"
 
     def note_wish(self, conversation: str, prompt: Turn) -> None:
