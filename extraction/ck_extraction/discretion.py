@@ -29,7 +29,8 @@ WINDOW_WORDS = 9
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s-{1,2}\s|\s\(|\)\s|\.{3}|[—–…，、；：（）]")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]{1,40}")
-_FENCED = re.compile(r"^ *```[^`\n]*\n.*?^ *``` *$", re.M | re.S)
+# A fence that never closes matches to the end, or each later one would be searched from anew.
+_FENCED = re.compile(r"^ *```[^`\n]*\n.*?(?:^ *(```) *$|\Z)", re.M | re.S)
 _LETTER = re.compile(r"[^\W\d_]")
 # Idioms that open a change of plan, which is just what must be remembered and shared. The reader takes them literally.
 _CHANGED_MIND = re.compile(r"\bchanged? (?:my|our) minds?\b", re.I)
@@ -139,7 +140,7 @@ class Discretion:
 
     def asking(self, prompt: str) -> dict[str, float]:
         """A logit for each wish. Its sentence has no vote: a wish is a few words, beside anything at all."""
-        spoken = _FENCED.sub("", prompt)  # `private` in pasted code asks for nothing
+        spoken = _FENCED.sub(lambda code: "" if code[1] else code[0], prompt)  # `private` in code asks for nothing
         found = [piece for piece in pieces(spoken) if not _NEVER_MIND.fullmatch(piece)]
         if not found:
             return dict.fromkeys(HEADS[1:], -np.inf)
